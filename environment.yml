@@ -1,0 +1,19 @@
+# What `./dev build` needs. Linters, test clients and peers are in tools/envs/.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - gxx=14.4
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - mold=2.40
+  - rocksdb=11.8.1
+  - libabseil=20260526.0
+  - asio=1.36.0
+  - cli11=2.7.2
+  - spdlog=1.17.0
+  - tomlplusplus=3.3.0
+  - nlohmann_json=3.12.0
+  - cpp-httplib=0.43.2
+  - prometheus-cpp=1.3.0
+  - mimalloc=3.2
+  - gtest=1.18.0
