@@ -1,5 +1,5 @@
 # Runs the tests that drive the built program, and the benchmarks.
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python=3.12
-  - pytest
+  - python=3.12.15
+  - pytest=9.1.1

@@ -1,0 +1,38 @@
+"""Fixtures for the suites that drive the built program ($EBBKV, by default build/ebbkv)."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from harness import Client, Node
+
+
+@pytest.fixture
+def start_node(tmp_path: Path) -> Iterator[Callable[..., Node]]:
+    """`start_node(*flags)` returns a serving node with fresh data and free loopback ports.
+
+    For example: `start_node("--sync", "everysec")`. When the test ends, each node that it has
+    not stopped itself must still be running, and must stop cleanly.
+    """
+    homes = (tmp_path / f"node-{number}" for number in count())
+    with ExitStack() as nodes:
+
+        def start(*flags: object, launcher: Sequence[str] = ()) -> Node:
+            return nodes.enter_context(Node(next(homes), *flags, launcher=launcher))
+
+        yield start
+
+
+@pytest.fixture
+def node(start_node: Callable[..., Node]) -> Node:
+    """An empty node with default settings, on 127.0.0.1 at `.redis_port` and `.http_port`."""
+    return start_node()
+
+
+@pytest.fixture
+def client(node: Node) -> Client:
+    """A raw RESP connection to `node`."""
+    return node.connect()

@@ -1,0 +1,9 @@
+"""Starts real servers on free loopback ports and talks to them as a client would."""
+
+from harness.node import Node
+from harness.program import program, run
+from harness.resp import OK, Client, Error, Status
+from harness.valkey import Valkey
+from harness.waiting import wait_until
+
+__all__ = ["OK", "Client", "Error", "Node", "Status", "Valkey", "program", "run", "wait_until"]
