@@ -1,0 +1,1 @@
+"""Measures EbbKV beside Kvrocks and Valkey. Run it with `./dev bench`."""

@@ -1,0 +1,74 @@
+"""A child process that can be paused, and whose use of CPU and disk can be read."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bench.settings import BenchError
+
+PATIENCE_SECONDS = 60
+
+
+class Process:
+    """Runs in a process group of its own, so that signals also reach the children it forks."""
+
+    def __init__(self, command: Sequence[str], log: Path) -> None:
+        self._name = Path(command[0]).name
+        self._log = log
+        with log.open("ab") as output:
+            self._child = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, process_group=0
+            )
+        self.pid = self._child.pid
+
+    def check_running(self) -> None:
+        if self._child.poll() is not None:
+            raise self.failure(f"exited with status {self._child.returncode}")
+
+    def failure(self, what: str) -> BenchError:
+        tail = self._log.read_text(errors="replace").splitlines()[-10:]
+        return BenchError("\n  ".join([f"{self._name} {what}; its log ends:", *tail]))
+
+    def pause(self) -> None:
+        os.killpg(self.pid, signal.SIGSTOP)
+
+    def resume(self) -> None:
+        os.killpg(self.pid, signal.SIGCONT)
+
+    def stop(self) -> None:
+        self._child.terminate()
+        if status := self._child.wait(PATIENCE_SECONDS):
+            raise self.failure(f"stopped with status {status}")
+
+    def kill(self) -> None:
+        # Once the child is reaped, its id may belong to someone else.
+        if self._child.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+            self._child.wait()
+
+    def cpu_seconds(self) -> float:
+        """User and system time of all threads, and of children that have finished."""
+        after_name = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, after_name[11:15])) / os.sysconf("SC_CLK_TCK")
+
+    def written_bytes(self) -> int:
+        """Everything written to files, logs included, by it and by children that have finished."""
+        lines = Path(f"/proc/{self.pid}/io").read_text().splitlines()
+        return int(dict(line.split(": ") for line in lines)["write_bytes"])
+
+
+def run(command: Sequence[str | Path], timeout: float | None = PATIENCE_SECONDS) -> str:
+    """Returns the output of a command that must succeed."""
+    result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False)
+    if result.returncode != 0:
+        raise BenchError(f"{Path(command[0]).name} failed: {result.stderr.strip()[-1000:]}")
+    return result.stdout
+
+
+def sleep_until(unix_time: float) -> None:
+    time.sleep(max(0, unix_time - time.time()))

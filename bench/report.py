@@ -1,0 +1,48 @@
+"""Results, and their form in Markdown."""
+
+from dataclasses import dataclass
+
+from bench.settings import MIB
+
+type Row = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Target:
+    goal: str
+    measured: str
+    met: bool
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    method: str
+    tables: list[list[Row]]
+    targets: list[Target]
+    # The unrounded numbers behind the tables, for the JSON file.
+    measurements: object
+
+    def markdown(self) -> str:
+        targets = [
+            {"Target": t.goal, "Measured": t.measured, "Result": "met" if t.met else "**missed**"}
+            for t in self.targets
+        ]
+        tables = [table(rows) for rows in [*self.tables, targets] if rows]
+        return "\n\n".join([f"## {self.title}", self.method, *tables])
+
+
+def table(rows: list[Row]) -> str:
+    """All rows have the same keys, which become the headings."""
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+
+
+def mib(size: float) -> str:
+    return f"{size / MIB:,.1f} MiB"
+
+
+def times(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.2f} x"

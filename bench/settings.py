@@ -1,0 +1,34 @@
+"""What one run of the benchmarks was asked to do, and how it speaks to the user."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+HOST = "127.0.0.1"
+MIB = 1 << 20
+
+
+class BenchError(Exception):
+    """A measurement cannot be taken or trusted. The message says why."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    scratch: Path
+    scale: float
+    servers: list[str]
+    ebbkv_flags: list[str]
+    workloads: list[str]
+    rounds: int
+    seconds: int
+    # By server. The others' counts are found by trials.
+    fixed_workers: dict[str, int]
+    steady_seconds: int
+
+    def scaled(self, count: int) -> int:
+        return max(100, round(count * self.scale))
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
