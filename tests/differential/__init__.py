@@ -1,0 +1,1 @@
+"""Sends the same requests to EbbKV and to Valkey, and requires the same replies."""
