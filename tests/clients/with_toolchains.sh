@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# with_toolchains.sh node|go COMMAND...: runs COMMAND in the folder of that language's tests, with
+# the pinned toolchain and libraries, and with all downloads in the project's cache.
+set -euo pipefail
+
+cd "$(dirname "${BASH_SOURCE[0]}")"
+# shellcheck source=tools/env.sh
+source ../../tools/env.sh
+prefix=$(../../dev env clients)
+export PATH=$prefix/bin:$PATH
+cd "$1"
+
+case $1 in
+  go)
+    unset GOROOT
+    export GOPATH=$CACHE/go GOMODCACHE=$CACHE/go/modules GOCACHE=$CACHE/go/build
+    export GOTOOLCHAIN=local GOWORK=off GOFLAGS=-modcacherw CGO_ENABLED=0
+    ;;
+  node)
+    export npm_config_cache=$CACHE/npm
+    if ! cmp --silent package-lock.json node_modules/.installed; then
+      npm ci --prefer-offline --loglevel=error >&2
+      cp package-lock.json node_modules/.installed
+    fi
+    ;;
+esac
+exec "${@:2}"
