@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# ./dev lint: formatters and linters, the cheap ones first. Sourced by ./dev.
+
+# on_files PATTERN... -- COMMAND...: runs COMMAND on the files that git has or would add.
+on_files() {
+  local patterns=() files=() file
+  while [[ $1 != -- ]]; do
+    patterns+=("$1")
+    shift
+  done
+  shift
+  while IFS= read -rd '' file; do
+    [[ ! -e $file ]] || files+=("$file")
+  done < <(git ls-files -z --cached --others --exclude-standard -- "${patterns[@]}")
+  ((${#files[@]} > 0)) || die "git lists no ${patterns[*]} files; run this in a git checkout"
+  "$@" "${files[@]}"
+}
+
+in_clients() { "$ROOT/tests/clients/with_toolchains.sh" "$@"; }
+
+fix_sources() {
+  say "Fixing what can be fixed"
+  on_files '*.h' '*.cc' -- "$LINTERS/clang-format" -i
+  "$LINTERS/ruff" check --quiet --fix-only
+  "$LINTERS/ruff" format --quiet
+  in_clients go gofmt -w .
+  # What eslint cannot fix, the checks that follow report.
+  in_clients node node_modules/.bin/eslint --fix >/dev/null || true
+}
+
+lint_format() {
+  say "clang-format"
+  on_files '*.h' '*.cc' -- "$LINTERS/clang-format" --dry-run --Werror ||
+    die "some C++ is not formatted; run ./dev lint --fix"
+}
+
+lint_shell() {
+  say "shellcheck"
+  on_files dev '*.sh' .ci/run -- "$LINTERS/shellcheck" --external-sources
+}
+
+lint_python() {
+  say "ruff and mypy"
+  "$LINTERS/ruff" check --quiet
+  "$LINTERS/ruff" format --quiet --check || die "some Python is not formatted; run ./dev lint --fix"
+  on_files 'tools/*.py' 'bench/*.py' -- "$LINTERS/mypy" --no-error-summary
+}
+
+lint_client_tests() {
+  say "gofmt, go vet and eslint"
+  in_clients go gofmt -d . || die "some Go is not formatted; run ./dev lint --fix"
+  in_clients go go vet ./...
+  in_clients node node_modules/.bin/eslint --max-warnings 0
+}
+
+# lint_tidy [FILE...]
+lint_tidy() {
+  say "clang-tidy"
+  "$LINTERS/clang-tidy" --verify-config --config-file="$ROOT/.clang-tidy" >/dev/null
+  configure "$ROOT/build"
+  # Brings compile_commands.json up to date with the CMake files, and compiles nothing.
+  cmake --build "$ROOT/build" --target build.ninja >/dev/null
+  "$LINTERS/python" "$ROOT/tools/tidy.py" \
+    --root "$ROOT" --clang-bin "$LINTERS" --cache "$CACHE/tidy" "$@"
+}
+
+# cmd_lint [--fix], or cmd_lint FILE... for clang-tidy alone on those sources.
+cmd_lint() {
+  [[ ${1:-} != -* || $* == --fix ]] || die "usage: ./dev lint [--fix | FILE...]"
+  LINTERS=$(env_prefix lint)/bin
+  if [[ $# -gt 0 && $1 != --fix ]]; then
+    lint_tidy "$@"
+    return
+  fi
+  cd "$ROOT" || exit
+  [[ $# -eq 0 ]] || fix_sources
+  lint_format
+  lint_shell
+  lint_python
+  lint_client_tests
+  lint_tidy
+}
