@@ -68,7 +68,7 @@ create_env() {
   local packages pip_packages
   mapfile -t packages < <(list_items 2 "$3")
   mapfile -t pip_packages < <(list_items 6 "$3")
-  MAMBA_ROOT_PREFIX=$CACHE/mamba "$1" create --yes --quiet --prefix "$2" \
+  MAMBA_ROOT_PREFIX=$CACHE/mamba "$1" create --yes --prefix "$2" \
     --override-channels --channel conda-forge "${packages[@]}" || return
   ((${#pip_packages[@]} == 0)) ||
     "$2/bin/python" -I -m pip install --quiet --root-user-action=ignore \
@@ -87,8 +87,11 @@ ensure_env() {
     installer=$(find_installer) || exit
     say "Installing the $name environment in $prefix"
     rm -rf "$prefix"
-    create_env "$installer" "$prefix" "$file" >&2 ||
-      die "could not install $file; check that its registries are reachable, then run this again"
+    # Not --quiet, with which micromamba does not even say why it failed.
+    if ! create_env "$installer" "$prefix" "$file" &>"$prefix.log" </dev/null; then
+      tail -n 20 "$prefix.log" >&2
+      die "could not install $file; mend the cause above (all in $prefix.log), then run this again"
+    fi
     touch "$prefix/.complete"
   ) 9>"$prefix.lock" || return
   echo "$prefix"

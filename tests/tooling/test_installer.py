@@ -15,9 +15,9 @@ from harness.program import REPOSITORY
 from harness.waiting import PATIENCE_SECONDS
 
 # What env.sh may rely on. The tests' PATH has nothing else, and so no installer.
-UTILITIES = "bash chmod curl cut flock grep mkdir mktemp mv rm sed sha256sum touch uname"
+UTILITIES = "bash chmod curl cut flock grep mkdir mktemp mv rm sed sha256sum tail touch uname"
 # Makes the prefix, and leaves its own arguments there.
-INSTALLER = b'#!/bin/sh\nmkdir -p "$5" && echo "$@" >"$5/arguments"\n'
+INSTALLER = b'#!/bin/sh\nmkdir -p "$4" && echo "$@" >"$4/arguments"\n'
 
 
 class ReleasePage(HTTPServer):
@@ -166,10 +166,11 @@ def test_the_download_creates_an_environment_from_conda_forge_alone(machine, env
     assert arguments.endswith(" --override-channels --channel conda-forge a=1 c=2.3\n")
 
 
-def test_a_failed_installation_is_tried_again(machine, environment_file):
-    machine.install("conda", b'#!/bin/sh\nmkdir -p "$5"\nexit 1\n')
+def test_a_failed_installation_says_why_and_is_tried_again(machine, environment_file):
+    machine.install("conda", b'#!/bin/sh\nmkdir -p "$4"\necho no such package\nexit 1\n')
     result = machine.call("ensure_env", "tools", environment_file)
     assert (result.returncode, result.stdout) == (1, "")
+    assert "no such package" in result.stderr
     assert f"could not install {environment_file}" in result.stderr
 
     machine.install("conda")

@@ -4,7 +4,6 @@ import functools
 import json
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -58,7 +57,7 @@ class Project:
 
     def tidy(self, *files: str) -> subprocess.CompletedProcess[str]:
         options = ["--root", self.root, "--clang-bin", bin_of("lint"), "--cache", self.cache]
-        command = [sys.executable, REPOSITORY / "tools/tidy.py", *options, *files]
+        command = [bin_of("lint") / "python", REPOSITORY / "tools/tidy.py", *options, *files]
         return subprocess.run(command, cwd=self.root, capture_output=True, text=True)
 
     def expect(self, *files: str, checked: int, cached: int, failed: int = 0) -> str:

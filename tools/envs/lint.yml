@@ -8,4 +8,4 @@ dependencies:
   - shellcheck=0.11.0
   - ruff=0.16.9
   - mypy=2.3.0
-  - python=3.12.15
+  - python=3.11.17
