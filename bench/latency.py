@@ -15,7 +15,7 @@ from bench.settings import MIB, BenchError, Settings, progress
 
 EXPIRED_KEYS = 5_000_000
 LIVE_KEYS = [b"live:%d" % number for number in range(10)]  # They sort after the expired ones.
-SCAN_TTL_SECONDS = 30
+SCAN_TTL_SECONDS = 35
 SCAN_COUNTS = (10, 1000)
 SCAN_PATIENCE_SECONDS = 120
 SCAN_TARGET_MS = 50
@@ -73,7 +73,8 @@ def measure(settings: Settings) -> Section:
         "tables, which an audit confirms afterwards. Times are round trips of one Python client. "
         f"SCAN passes {settings.scaled(EXPIRED_KEYS):,} expired keys to reach {len(LIVE_KEYS)} "
         f"live ones. GET reads an expired value of {LARGE_BYTES // MIB} MiB, the live keys on "
-        "either side of it and two distant ones, in alternating turns."
+        "either side of it and two distant ones, in alternating turns; all but the first reads "
+        "find warm caches."
     )
     tables = [[scan.row("SCAN") for scan in scans], [get.row("GET") for get in gets]]
     return Section("Latency", method, tables, targets, {"scan": scans, "get": gets})

@@ -16,7 +16,7 @@ from bench.settings import MIB, Settings, progress
 KEYS = 1_000_000
 VALUE_BYTES = 512
 RECORD_BYTES = len(dataset.scattered_key(0)) + VALUE_BYTES
-SHORT_TTL_SECONDS = 20
+SHORT_TTL_SECONDS = 25
 LONG_TTL_SECONDS = 30 * 24 * 3600
 IDLE_SECONDS = 10
 PROMISE = ("--reclaim-after", "5s", "--reclaim-slack", "10%")

@@ -182,6 +182,9 @@ class Kvrocks(Peer):
             "log-dir": "stdout",
             "rocksdb.write_options.sync": "yes" if self.fsync else "no",
             "rocksdb.block_cache_size": MEMORY_MIB - memtables_mib,
+            # As EbbKV does. valkey-benchmark repeats one value, so compressing saves much writing.
+            "rocksdb.compression": "lz4",
+            "rocksdb.compression_start_level": 0,
             # By default it archives three hours of WAL for replicas, and there are none here.
             "rocksdb.wal_ttl_seconds": 0,
             "rocksdb.wal_size_limit_mb": 0,

@@ -93,6 +93,7 @@ def _method(settings: Settings) -> str:
         f"{settings.scaled(race.WRITE_KEYS):,}. GET reads {settings.scaled(race.READ_KEYS):,} "
         "keys with TTLs, all hits, from warm caches after a restart. Every server has "
         f"{MEMORY_MIB} MiB and logs each write, with an fsync before the reply only where stated. "
+        "SET repeats one value, and EbbKV and Kvrocks both compress their tables with LZ4. "
         f"Medians of {settings.rounds} alternating turns of {settings.seconds} s; a server is "
         "paused outside its turns. A peer's workers (Valkey: I/O threads) are "
         + ("set by hand or " if settings.fixed_workers else "")
