@@ -12,7 +12,8 @@ from harness import Node, Valkey
 @pytest.fixture(scope="package")
 def ports(tmp_path_factory: pytest.TempPathFactory) -> Iterator[tuple[int, int]]:
     home = tmp_path_factory.mktemp("servers")
-    with Node(home / "ebbkv") as node, Valkey(home / "valkey") as valkey:
+    # An fsync for each of many thousand round trips would take most of the suite's time.
+    with Node(home / "ebbkv", "--sync", "everysec") as node, Valkey(home / "valkey") as valkey:
         yield node.redis_port, valkey.redis_port
 
 

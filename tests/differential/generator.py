@@ -109,7 +109,9 @@ class Generator:
         return self._options("PERSIST", *EXPIRY_OPTIONS)
 
     def msetex_options(self) -> list[Argument]:
-        return self._options("NX", "XX", "KEEPTTL", *EXPIRY_OPTIONS)
+        # No past deadlines: Valkey stores such keys, and DBSIZE counts them for a random while.
+        deadlines = f"EXAT {FAR_SECONDS}", f"PXAT {FAR_MS + 1}"
+        return self._options("NX", "XX", "KEEPTTL", "EX <ex>", "PX <px>", *deadlines)
 
     def conditions(self) -> list[Argument]:
         return self._options("NX", "XX", "GT", "LT")

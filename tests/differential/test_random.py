@@ -1,11 +1,13 @@
 """Seeded random conversations. EBBKV_SEEDS="7 8 9" tries other seeds."""
 
 import os
+from contextlib import closing
 
 import pytest
 
 from differential.comparison import Comparison
 from differential.generator import Generator
+from harness import Valkey
 
 SEEDS = [int(seed) for seed in os.environ.get("EBBKV_SEEDS", "1 2 3").split()]
 STATE_CHECKS = 15
@@ -30,6 +32,15 @@ def test_pipelines(both: Comparison, generator: Generator):
         for length in (2, 5, 30, 200):
             both.pipeline([generator.command() for _ in range(length)])
         both.check_state()
+
+
+def test_pipelines_when_every_write_is_synced(start_node, tmp_path, generator: Generator):
+    node = start_node("--sync", "always")
+    with (
+        Valkey(tmp_path / "valkey") as valkey,
+        closing(Comparison(node.redis_port, valkey.redis_port)) as both,
+    ):
+        test_pipelines(both, generator)
 
 
 def test_watched_transactions_with_a_rival(both: Comparison, generator: Generator):

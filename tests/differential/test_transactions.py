@@ -62,7 +62,9 @@ def test_script(both: Comparison, name: str):
 
 @pytest.mark.parametrize("interference", INTERFERENCE)
 def test_what_spoils_a_watch(fresh: Comparison, interference: str):
-    rival = "; ".join(f"other: {step}" for step in [*interference.split(";"), "SELECT 0"])
+    # EXISTS makes Valkey drop a key written already expired, which its DBSIZE would still count.
+    steps = [*interference.split(";"), "SELECT 0", "EXISTS k"]
+    rival = "; ".join(f"other: {step}" for step in steps)
     fresh.script("\n".join(f"{state}; WATCH k; {rival}; MULTI; PING; EXEC" for state in STATES))
 
 

@@ -1,0 +1,30 @@
+"""Fixtures for tests of how the program starts, or refuses to."""
+
+import socket
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+
+from harness import Node, run
+from process.observing import PASSWORD, error_of
+
+
+@pytest.fixture
+def refusal(tmp_path: Path) -> Callable[..., str]:
+    """`refusal(*flags)` returns the error with which `ebbkv serve` refuses to start."""
+    return lambda *flags: error_of(run("serve", *Node(tmp_path / "refused", *flags).flags))
+
+
+@pytest.fixture
+def taken_port() -> Iterator[int]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+@pytest.fixture
+def password_file(tmp_path: Path) -> Path:
+    path = tmp_path / "password"
+    path.write_text(PASSWORD + "\n")
+    path.chmod(0o600)
+    return path
