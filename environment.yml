@@ -8,6 +8,7 @@ dependencies:
   - mold=2.40
   - rocksdb=11.8.1
   - libabseil=20260526.0
+  - xxhash=0.8.3
   - asio=1.36.0
   - cli11=2.7.2
   - spdlog=1.17.0

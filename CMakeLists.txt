@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(ebbkv VERSION 0.1.0 LANGUAGES CXX)
+
+option(EBBKV_BUILD_PROGRAM "Build the ebbkv program, not only the library" ${PROJECT_IS_TOP_LEVEL})
+option(EBBKV_BUILD_TESTS "Build the tests, which need the program's layers" ${PROJECT_IS_TOP_LEVEL})
+set(EBBKV_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/Compiling.cmake)
+
+find_package(absl REQUIRED)
+find_package(RocksDB REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+add_subdirectory(src/base)
+add_subdirectory(src/storage)
+add_subdirectory(src/kv)
+
+if(EBBKV_BUILD_PROGRAM)
+  add_subdirectory(src/redis)
+  add_subdirectory(src/admin)
+  add_subdirectory(src/cli)
+endif()
+
+if(EBBKV_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+include(cmake/Install.cmake)

@@ -1,0 +1,30 @@
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    add_compile_options(-O2 -g1 -DNDEBUG)
+  endif()
+  # Off, as they misfire: on designated initializers, abseil's macros, and std::optional.
+  add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-dangling-else
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+endif()
+
+if(EBBKV_SANITIZE)
+  # Not -UNDEBUG: abseil's and RocksDB's headers must match their prebuilt libraries.
+  add_compile_options(-fsanitize=${EBBKV_SANITIZE} -fno-sanitize-recover=all -O1
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${EBBKV_SANITIZE})
+endif()
+
+# ebbkv_layer(NAME SOURCES...) makes the library ebbkv_NAME for one folder of src/.
+function(ebbkv_layer name)
+  add_library(ebbkv_${name} STATIC ${ARGN})
+  target_compile_features(ebbkv_${name} PUBLIC cxx_std_23)
+  target_include_directories(ebbkv_${name} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  set_target_properties(ebbkv_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(ebbkv_${name} PRIVATE -fno-semantic-interposition)
+endfunction()

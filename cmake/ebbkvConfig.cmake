@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(absl)
+find_dependency(RocksDB)
+
+include("${CMAKE_CURRENT_LIST_DIR}/ebbkvTargets.cmake")

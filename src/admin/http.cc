@@ -1,0 +1,77 @@
+#include "admin/http.h"
+
+#include <httplib.h>
+
+#include <utility>
+
+#include "base/periodic_thread.h"
+
+namespace ebbkv::admin {
+namespace {
+
+constexpr size_t kThreads = 4;
+constexpr size_t kMaxWaitingConnections = 128;
+constexpr size_t kMaxBodyBytes = size_t{64} * 1024;
+
+}  // namespace
+
+HttpServer::HttpServer() : server_(std::make_unique<httplib::Server>()) {}
+
+HttpServer::~HttpServer() { server_->stop(); }
+
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Address address, Handler handler) {
+  std::unique_ptr<HttpServer> http(new HttpServer);
+  httplib::Server& server = *http->server_;
+  server.new_task_queue = [] {
+    return new httplib::ThreadPool(kThreads, kThreads, kMaxWaitingConnections);
+  };
+  server.set_keep_alive_max_count(1);  // An idle connection would hold a thread.
+  server.set_keep_alive_timeout(2);
+  server.set_payload_max_length(kMaxBodyBytes);
+  // The default, SO_REUSEPORT, would let two nodes share one port.
+  server.set_socket_options([](int socket) {
+    const int on = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  });
+
+  const auto serve = [handler = std::move(handler)](const httplib::Request& in,
+                                                    httplib::Response& out) {
+    HttpResponse response = handler({.method = in.method == "HEAD" ? "GET" : in.method,
+                                     .path = in.path,
+                                     .authorization = in.get_header_value("Authorization"),
+                                     .from_web_page = in.has_header("Origin")});
+    out.status = response.status;
+    if (response.status == 401) out.set_header("WWW-Authenticate", "Basic realm=\"EbbKV\"");
+    out.set_header("X-Content-Type-Options", "nosniff");
+    out.set_content(std::move(response.body), response.content_type);
+    return httplib::Server::HandlerResponse::Handled;
+  };
+  server.set_pre_routing_handler(serve);
+
+  const int port = address.port == 0 ? server.bind_to_any_port(address.ip)
+                   : server.bind_to_port(address.ip, address.port) ? address.port
+                                                                   : -1;
+  if (port < 0) return ListenError(address, errno);
+  http->address_ = {std::move(address.ip), static_cast<uint16_t>(port)};
+  http->thread_ = std::jthread([&server] {
+    NameThisThread("ebbkv-http");
+    server.listen_after_bind();
+  });
+  server.wait_until_ready();
+  return http;
+}
+
+absl::StatusOr<HttpResponse> SendHttp(const Address& address, const HttpRequest& request) {
+  httplib::Client client(address.ip, address.port);
+  client.set_connection_timeout(5);
+  client.set_read_timeout(30);
+  httplib::Request out;
+  out.method = request.method;
+  out.path = request.path;
+  if (!request.authorization.empty()) out.set_header("Authorization", request.authorization);
+  const httplib::Result result = client.send(out);
+  if (!result) return absl::UnavailableError(httplib::to_string(result.error()));
+  return HttpResponse{result->status, result->get_header_value("Content-Type"), result->body};
+}
+
+}  // namespace ebbkv::admin

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+
+#include "absl/status/statusor.h"
+#include "base/address.h"
+
+namespace httplib {
+class Server;
+}
+
+// The little HTTP that we need, so that only one file has to compile cpp-httplib.
+namespace ebbkv::admin {
+
+struct HttpRequest {
+  std::string method;
+  std::string path;
+  std::string authorization;
+  bool from_web_page = false;  // It has an Origin header.
+};
+
+struct HttpResponse {
+  int status = 200;
+  std::string content_type = "text/plain; charset=utf-8";
+  std::string body;
+};
+
+// Serves on threads of its own until it is destroyed.
+class HttpServer {
+ public:
+  using Handler = std::function<HttpResponse(const HttpRequest&)>;
+
+  // AlreadyExists if the address is taken. `handler` is called from several threads.
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Address address, Handler handler);
+  ~HttpServer();
+
+  // With the port that was chosen, if 0 was asked for.
+  const Address& address() const { return address_; }
+
+ private:
+  HttpServer();
+
+  std::unique_ptr<httplib::Server> server_;
+  Address address_;
+  std::jthread thread_;
+};
+
+// Unavailable if no answer comes.
+absl::StatusOr<HttpResponse> SendHttp(const Address& address, const HttpRequest& request);
+
+}  // namespace ebbkv::admin

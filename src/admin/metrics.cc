@@ -1,0 +1,109 @@
+#include "admin/metrics.h"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "base/version.h"
+
+namespace ebbkv::admin {
+namespace {
+
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+double Seconds(Millis duration) { return std::chrono::duration<double>(duration).count(); }
+
+// Adds samples to one family. The reference is good until the next family is begun.
+class Family {
+ public:
+  explicit Family(MetricFamily& family) : family_(family) {}
+
+  Family& Add(auto value, std::string_view label = "", std::string_view label_value = "") {
+    prometheus::ClientMetric& metric = family_.metric.emplace_back();
+    metric.gauge.value = metric.counter.value = static_cast<double>(value);
+    if (!label.empty()) metric.label.push_back({std::string(label), std::string(label_value)});
+    return *this;
+  }
+
+ private:
+  MetricFamily& family_;
+};
+
+MetricFamily BatchLatency(const redis::Activity& activity) {
+  const auto& bounds = redis::Activity::kLatencyBounds;
+  prometheus::ClientMetric metric;
+  auto& histogram = metric.histogram;
+  histogram.sample_sum = activity.latency_seconds;
+  for (size_t i = 0; i < activity.latency_counts.size(); ++i) {
+    histogram.sample_count += activity.latency_counts[i];
+    histogram.bucket.push_back(
+        {histogram.sample_count,
+         i < bounds.size() ? bounds[i] : std::numeric_limits<double>::infinity()});
+  }
+  return {"ebbkv_redis_batch_seconds",
+          "Time to answer a command, or a pipeline's commands together.",
+          MetricType::Histogram,
+          {metric}};
+}
+
+}  // namespace
+
+std::string MetricsText(const NodeReport& report) {
+  std::vector<MetricFamily> families;
+  const auto gauge = [&](const char* name, const char* help) {
+    return Family(families.emplace_back(name, help, MetricType::Gauge));
+  };
+  const auto counter = [&](const char* name, const char* help) {
+    return Family(families.emplace_back(name, help, MetricType::Counter));
+  };
+  const Stats& stats = report.stats;
+  const Usage& usage = stats.usage;
+
+  gauge("ebbkv_build_info", "Always 1.").Add(1, "version", kVersion);
+  gauge("ebbkv_uptime_seconds", "Time since the node started.").Add(report.uptime_seconds);
+  Family problems = gauge("ebbkv_problem", "1 while status reports a problem of this kind.");
+  for (const std::string_view kind : kProblemNames) {
+    problems.Add(std::ranges::any_of(stats.problems,
+                                     [&](const Problem& p) { return NameOf(p.kind) == kind; }),
+                 "kind", kind);
+  }
+  gauge("ebbkv_clock_skew_seconds", "The wall clock minus the node's time.")
+      .Add(Seconds(stats.clock_skew));
+
+  gauge("ebbkv_live_bytes", "Keys and records that clients can read.").Add(usage.live_bytes);
+  gauge("ebbkv_dead_bytes", "Expired, deleted or overwritten, and still on disk.")
+      .Add(usage.dead_bytes);
+  gauge("ebbkv_overdue_bytes", "Dead for longer than --reclaim-after.").Add(usage.overdue_bytes);
+  gauge("ebbkv_allowed_overdue_bytes", "The promised bound on overdue bytes.")
+      .Add(usage.allowed_overdue_bytes);
+  gauge("ebbkv_oldest_overdue_seconds", "How long the oldest overdue byte has been so.")
+      .Add(Seconds(usage.oldest_overdue));
+  gauge("ebbkv_disk_bytes", "Allocated to the data directory.").Add(usage.disk_bytes);
+  gauge("ebbkv_expiring_bytes", "Live bytes that expire within this span.")
+      .Add(usage.forecast.minute, "within", "minute")
+      .Add(usage.forecast.hour, "within", "hour")
+      .Add(usage.forecast.day, "within", "day");
+  counter("ebbkv_reclaimed_bytes_total", "Dead bytes that have left the disk.")
+      .Add(stats.reclaimed_bytes);
+  counter("ebbkv_written_bytes_total", "Bytes written, by cause.")
+      .Add(stats.written.user, "by", "user")
+      .Add(stats.written.wal, "by", "wal")
+      .Add(stats.written.flush, "by", "flush")
+      .Add(stats.written.compaction, "by", "compaction");
+
+  gauge("ebbkv_redis_connections", "Open connections.").Add(report.redis.connections);
+  counter("ebbkv_redis_connections_refused_total", "Connections over --max-connections.")
+      .Add(report.redis.connections_refused);
+  Family commands = counter("ebbkv_redis_commands_total", "Commands received.");
+  for (const auto& [name, calls] : report.redis.by_command) {
+    if (calls > 0) commands.Add(calls, "command", name);
+  }
+  families.push_back(BatchLatency(report.redis));
+  return prometheus::TextSerializer().Serialize(families);
+}
+
+}  // namespace ebbkv::admin

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+// Fixed-width big-endian integers, which all of our stored formats are made of.
+namespace ebbkv {
+
+static_assert(std::endian::native == std::endian::little);
+
+template <std::integral T>
+void AppendBigEndian(std::string& out, T value) {
+  value = std::byteswap(value);
+  out.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+// Reads integers in order. Past the end it gives zeros and ok() turns false.
+class ByteReader {
+ public:
+  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+
+  template <std::integral T>
+  T Read() {
+    T value = 0;
+    if (rest_.size() < sizeof value) {
+      ok_ = false;
+      return 0;
+    }
+    std::memcpy(&value, rest_.data(), sizeof value);
+    rest_.remove_prefix(sizeof value);
+    return std::byteswap(value);
+  }
+
+  std::string_view ReadBytes(size_t size) {
+    ok_ = ok_ && size <= rest_.size();
+    const std::string_view bytes = rest_.substr(0, size);
+    rest_.remove_prefix(bytes.size());
+    return bytes;
+  }
+
+  bool ok() const { return ok_; }
+  bool at_end() const { return rest_.empty(); }
+
+ private:
+  std::string_view rest_;
+  bool ok_ = true;
+};
+
+}  // namespace ebbkv

@@ -1,0 +1,109 @@
+#include <nlohmann/json.hpp>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "admin/routes.h"
+#include "admin/status_json.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "storage/audit.h"
+
+// `status`, `audit` and `clock accept`. What people read is rendered from the JSON that scripts
+// get.
+namespace ebbkv::cli {
+namespace {
+
+using nlohmann::json;
+
+std::string Bytes(const json& object, const char* name) { return FormatBytes(object.at(name)); }
+std::string Duration(const json& object, const char* name) {
+  return FormatDuration(Millis(object.at(name)));
+}
+
+std::string Line(std::string_view label, std::string_view text) {
+  return absl::StrFormat("  %-10s%s\n", label, text);
+}
+
+std::string RenderUsage(const json& report) {
+  const json& reclaim = report.at("reclaim");
+  const json& forecast = report.at("forecast");
+  return absl::StrCat(
+      Line("On disk", Bytes(report, "disk_bytes")), Line("Live", Bytes(report, "live_bytes")),
+      Line("Dead", Bytes(report, "dead_bytes")),
+      Line("Overdue", absl::StrFormat("%s dead for over %s (%s allowed: %g%% of live + 8 MiB)",
+                                      Bytes(report, "overdue_bytes"), Duration(reclaim, "after_ms"),
+                                      Bytes(report, "allowed_overdue_bytes"),
+                                      reclaim.at("slack").get<double>() * 100)),
+      Line("Expiring",
+           absl::StrCat(Bytes(forecast, "minute"), " within a minute, ", Bytes(forecast, "hour"),
+                        " within an hour, ", Bytes(forecast, "day"), " within a day")));
+}
+
+std::string RenderStatus(const json& status) {
+  const json& reclaim = status.at("reclaim");
+  const std::string blocker = reclaim.at("blocker");
+  std::string text = absl::StrCat(
+      "EbbKV ", status.at("version").get<std::string>(), ", up ",
+      FormatDuration(std::chrono::seconds(status.at("uptime_seconds"))), ", ",
+      status.at("healthy") ? "healthy" : "needs attention", "\n", RenderUsage(status),
+      Line("Reclaim", absl::StrCat(Bytes(reclaim, "reclaimed_bytes"), " freed since start; ",
+                                   blocker.empty() ? "nothing blocks it" : "blocked: ", blocker)),
+      Line("Clients", absl::StrCat(status.at("redis").at("connections").get<int64_t>())));
+  for (const json& problem : status.at("problems"))
+    text += Line("Problem", problem.at("message").get<std::string>());
+  return text;
+}
+
+absl::Status AskNode(const RemoteFlags& flags, const char* method, std::string_view path) {
+  const std::string address = flags.http_address.ToString();
+  const auto response = admin::SendHttp(
+      flags.http_address,
+      {.method = method,
+       .path = std::string(path),
+       .authorization = flags.password.empty() ? "" : admin::AuthorizationFor(flags.password)});
+  if (!response.ok()) {
+    return absl::UnavailableError(
+        absl::StrCat("no answer from ", address, " (", response.status().message(),
+                     "); start the node, or give its HTTP address with --http-addr"));
+  }
+  if (response->status == 401 || response->status == 503) {
+    return absl::FailedPreconditionError(absl::StripAsciiWhitespace(response->body));
+  }
+  try {
+    const std::string text = RenderStatus(json::parse(response->body));
+    absl::PrintF("%s", flags.json ? response->body : text);
+    return absl::OkStatus();
+  } catch (const json::exception&) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("what answers at ", address,
+                     " is not an EbbKV node; give the node's HTTP address with --http-addr"));
+  }
+}
+
+}  // namespace
+
+absl::Status ShowStatus(const RemoteFlags& flags) {
+  return AskNode(flags, "GET", admin::kStatusPath);
+}
+
+absl::Status AcceptClock(const RemoteFlags& flags) {
+  return AskNode(flags, "POST", admin::kAcceptClockPath);
+}
+
+absl::Status RunAudit(const AuditFlags& flags) {
+  const Time now(std::chrono::floor<Millis>(Clock::System().Wall()));
+  ABSL_ASSIGN_OR_RETURN(const storage::AuditReport report, storage::Audit(flags.data, now));
+  const std::string document = admin::AuditJson(report);
+  if (flags.json) {
+    absl::PrintF("%s", document);
+  } else {
+    absl::PrintF("%s holds %d live keys, and is %s the reclaim promise\n%s", flags.data,
+                 report.live_keys, report.within_promise() ? "within" : "OUTSIDE",
+                 RenderUsage(json::parse(document)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ebbkv::cli

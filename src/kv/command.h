@@ -1,0 +1,190 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "base/key_range.h"
+#include "base/time.h"
+#include "ebbkv/options.h"
+#include "kv/key.h"
+
+// What protocols ask of a region, and what they get back. To every command, an expired key is one
+// that was never written.
+namespace ebbkv::kv {
+
+// The deadline that a write gives its key. One that has passed deletes the key.
+struct Expiry {
+  enum class Kind : uint8_t { kNever, kKeep, kAfter, kAt };
+
+  static Expiry Keep() { return {Kind::kKeep}; }
+  static Expiry After(Millis ttl) { return {Kind::kAfter, ttl.count()}; }
+  static Expiry At(Time deadline) { return {Kind::kAt, ToUnixMillis(deadline)}; }
+
+  Kind kind = Kind::kNever;
+  int64_t millis = 0;
+};
+
+enum class When : uint8_t { kAlways, kAbsent, kPresent, kEqual };
+
+struct Get {
+  Key key;
+  bool with_value = true;
+};
+
+struct Put {
+  Key key;
+  std::string value;
+  Expiry expiry;
+  When when = When::kAlways;
+  bool with_old_value = false;
+  std::string expected;  // For When::kEqual.
+};
+
+// Writes all of the keys, or none unless `when` holds for each.
+struct PutAll {
+  std::vector<std::pair<Key, std::string>> pairs;
+  Expiry expiry;
+  When when = When::kAlways;
+};
+
+struct Delete {
+  Key key;
+  bool with_old_value = false;
+  std::optional<std::string> expected;
+};
+
+// Changes the deadline of a key that exists. Having none counts as the latest deadline.
+struct Expire {
+  Key key;
+  Expiry expiry;
+  bool if_permanent = false;
+  bool if_expiring = false;
+  bool if_later = false;
+  bool if_sooner = false;
+  bool with_old_value = false;
+};
+
+// The next three keep the deadline, and treat a missing key as zero or empty.
+struct Increment {
+  Key key;
+  int64_t by;
+};
+
+struct IncrementFloat {
+  Key key;
+  long double by;
+};
+
+// Writes `bytes` into the value, padding it with zeros if it is too short.
+struct Splice {
+  Key key;
+  std::string bytes;
+  std::optional<int64_t> offset;  // At the end if not given.
+};
+
+// Carries the deadline along.
+struct Copy {
+  Key from;
+  Key to;
+  bool replace = false;
+  bool delete_source = false;
+};
+
+struct DeleteRange {
+  KeyRange range;
+};
+
+// Lists keys in order, until it has passed `limit` of them, matching or not, or has `max_bytes`.
+struct Scan {
+  KeyRange range;
+  std::optional<std::string> pattern;
+  int64_t limit = std::numeric_limits<int64_t>::max();
+  int64_t max_bytes = kMaxTransferBytes;
+  bool with_values = false;
+  bool brief = false;  // Also stop after a few milliseconds' work, even with nothing found.
+};
+
+// Exact. It takes no snapshot, so a key added or removed meanwhile may or may not be counted.
+struct Count {
+  KeyRange range;
+};
+
+// Any key can be chosen, though not all are equally likely.
+struct RandomKey {
+  KeyRange range;
+};
+
+// Gives a Guard for a later request.
+struct Watch {
+  Key key;
+};
+
+// Brings the floor up to the present.
+struct RaiseFloor {};
+
+using Command = std::variant<Get, Put, PutAll, Delete, Expire, Increment, IncrementFloat, Splice,
+                             Copy, DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor>;
+
+// InvalidArgument if a key or value is over its limit.
+absl::Status CheckLimits(const Command& command);
+
+// Holds while a key is neither written nor expires.
+struct Guard {
+  Key key;
+  bool existed;
+  uint64_t writes_seen;
+  std::shared_ptr<const uint64_t> writes;  // Only the region looks at this.
+};
+
+// Why a command changed nothing, in a request that otherwise went ahead.
+enum class Refusal : uint8_t {
+  kNone,
+  kDeadlineOverflow,
+  kNotAnInteger,
+  kIntegerOverflow,
+  kNotAFloat,
+  kFloatOverflow,
+  kValueTooLarge,
+};
+
+struct Row {
+  std::string key;  // As its client knows it.
+  std::string value;
+  Deadline deadline;
+};
+
+struct Result {
+  Refusal refusal = Refusal::kNone;
+  bool found = false;    // The key, or the source of a copy, existed. Not set by a plain Put.
+  bool applied = false;  // The conditions of a write held.
+  Deadline deadline;     // From Get.
+  // The length from Get and Splice, the sum from Increment, the keys from Count.
+  int64_t number = 0;
+  // The value or old value if asked for, the sum from IncrementFloat, the key from RandomKey.
+  std::string value;
+  std::vector<Row> rows;              // From Scan.
+  std::optional<std::string> resume;  // The client key at which an unfinished Scan goes on.
+  std::unique_ptr<Guard> guard;       // From Watch.
+};
+
+// Commands that run in order, atomically, at one time.
+struct Request {
+  absl::InlinedVector<Command, 1> commands;  // Answering may move from them.
+  std::vector<Guard> guards;
+
+  // Aborted: a guard did not hold. InvalidArgument: over a limit. ResourceExhausted: the disk is
+  // full. After an error nothing has changed, unless the message says that it may have.
+  absl::Status status;
+  absl::InlinedVector<Result, 1> results;  // One for each command, if `status` is OK.
+  Time now;                                // When they ran.
+};
+
+}  // namespace ebbkv::kv

@@ -1,0 +1,114 @@
+#include "kv/draft.h"
+
+#include <utility>
+
+#include "absl/status/status_macros.h"
+
+namespace ebbkv::kv {
+
+using storage::Effect;
+using storage::Record;
+
+void Draft::UpdateIndex() {
+  for (; indexed_ < effects_.size(); ++indexed_) {
+    const Effect& effect = effects_[indexed_];
+    if (effect.kind != Effect::Kind::kDeleteRange) {
+      by_key_[effect.key] = indexed_;
+      continue;
+    }
+    std::erase_if(range_deletes_, [&](size_t earlier) {
+      return effect.key <= effects_[earlier].key && effects_[earlier].value <= effect.value;
+    });
+    range_deletes_.push_back(indexed_);
+  }
+}
+
+const Effect* Draft::Latest(std::string_view key) const {
+  std::optional<size_t> latest;
+  if (const auto found = by_key_.find(key); found != by_key_.end()) latest = found->second;
+  for (const size_t position : range_deletes_) {
+    const Effect& range = effects_[position];
+    if (position > latest && range.key <= key && key < range.value) latest = position;
+  }
+  return latest ? &effects_[*latest] : nullptr;
+}
+
+absl::StatusOr<std::optional<Draft::Value>> Draft::Find(const Key& key, bool with_bytes) {
+  std::optional<Value> found;
+  const auto take = [&](size_t, const Record& record) {
+    if (!moment_.IsLive(record.deadline)) return;
+    found = {std::string(with_bytes ? record.value : ""), std::ssize(record.value),
+             record.deadline};
+  };
+  UpdateIndex();
+  const std::string_view stored = key.stored;
+  if (const Effect* effect = Latest(stored)) {
+    if (effect->kind == Effect::Kind::kPut) take(0, effect->record());
+  } else {
+    ABSL_RETURN_IF_ERROR(store_.Read({&stored, 1}, take));
+  }
+  return found;
+}
+
+absl::Status Draft::Walk(KeyRange& range, storage::Store::WalkVisitor visit) {
+  UpdateIndex();
+  std::optional<std::string> resume;
+  const auto offer = [&](std::string_view key, const Record& record) {
+    if (moment_.IsLive(record.deadline) && !visit(key, record)) resume = Successor(key);
+  };
+  auto pending = by_key_.lower_bound(range.begin);
+  const auto offer_effects_before = [&](std::string_view bound) {
+    for (; !resume && pending != by_key_.end() && pending->first < bound; ++pending) {
+      const Effect* effect = Latest(pending->first);
+      if (effect->kind == Effect::Kind::kPut) offer(effect->key, effect->record());
+    }
+  };
+
+  ABSL_RETURN_IF_ERROR(store_.Walk(range, [&](std::string_view key, const Record& record) {
+    offer_effects_before(key);
+    if (!resume && Latest(key) == nullptr) offer(key, record);
+    return !resume;
+  }));
+  offer_effects_before(std::min(range.begin, range.end));
+  if (resume) range.begin = *std::move(resume);
+  return absl::OkStatus();
+}
+
+void Draft::Add(Effect effect) {
+  bytes_ += effect.bytes();
+  effects_.push_back(std::move(effect));
+}
+
+void Draft::Put(Key key, std::string value, Deadline deadline) {
+  if (HasPassed(deadline, now())) {
+    // The client takes this for expiry, which not even a power loss may undo.
+    RequireFloor();
+    Delete(std::move(key));
+  } else {
+    Add({Effect::Kind::kPut, std::move(key.stored), std::move(value), deadline});
+  }
+}
+
+void Draft::Delete(Key key) { Add({.kind = Effect::Kind::kDelete, .key = std::move(key.stored)}); }
+
+void Draft::DeleteRange(KeyRange range) {
+  if (range.empty()) return;
+  Add({.kind = Effect::Kind::kDeleteRange,
+       .key = std::move(range.begin),
+       .value = std::move(range.end)});
+}
+
+void Draft::Truncate(size_t count) {
+  if (count < indexed_) {
+    indexed_ = 0;
+    by_key_.clear();
+    range_deletes_.clear();
+  }
+  for (; effects_.size() > count; effects_.pop_back()) bytes_ -= effects_.back().bytes();
+}
+
+storage::Entry Draft::Finish(Stamp stamp) && {
+  return {stamp, std::move(effects_), requires_floor()};
+}
+
+}  // namespace ebbkv::kv

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/status/statusor.h"
+#include "kv/key.h"
+#include "kv/moment.h"
+#include "storage/entry.h"
+#include "storage/store.h"
+
+namespace ebbkv::kv {
+
+// The next log entry while commands are adding to it. Reads see the live keys of the store with
+// the effects so far on top. Not thread-safe.
+class Draft {
+ public:
+  struct Value {
+    std::string bytes;  // Empty unless asked for.
+    int64_t size;
+    Deadline deadline;
+  };
+
+  // `store` must outlive the draft.
+  Draft(const storage::Store& store, Time now) : store_(store), moment_(now, store.floor()) {}
+
+  Time now() const { return moment_.now(); }
+
+  absl::StatusOr<std::optional<Value>> Find(const Key& key, bool with_bytes);
+  // As Store::Walk().
+  absl::Status Walk(KeyRange& range, storage::Store::WalkVisitor visit);
+
+  // Deletes the key if the deadline has passed.
+  void Put(Key key, std::string value, Deadline deadline);
+  void Delete(Key key);
+  void DeleteRange(KeyRange range);
+
+  const std::deque<storage::Effect>& effects() const { return effects_; }
+  int64_t bytes() const { return bytes_; }
+  // Takes back all but the first `count` effects.
+  void Truncate(size_t count);
+
+  void RequireFloor() { requires_floor_ = true; }
+  // No reply may be given until an entry has raised the floor to now().
+  bool requires_floor() const { return requires_floor_ || moment_.ahead_of_floor(); }
+
+  storage::Entry Finish(Stamp stamp) &&;
+
+ private:
+  void Add(storage::Effect effect);
+  void UpdateIndex();
+  // The last effect that touches `key`, if any.
+  const storage::Effect* Latest(std::string_view key) const;
+
+  const storage::Store& store_;
+  Moment moment_;
+  bool requires_floor_ = false;
+  std::deque<storage::Effect> effects_;
+  int64_t bytes_ = 0;
+
+  // Positions in `effects_`, brought up to date only by reads, so that blind writes pay nothing.
+  size_t indexed_ = 0;
+  absl::btree_map<std::string_view, size_t> by_key_;
+  std::vector<size_t> range_deletes_;
+};
+
+}  // namespace ebbkv::kv

@@ -1,0 +1,223 @@
+#include "kv/evaluate.h"
+
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "base/numbers.h"
+#include "kv/range_reads.h"
+
+namespace ebbkv::kv {
+namespace {
+
+using Old = std::optional<Draft::Value>;
+
+bool Holds(When when, const Old& old, std::string_view expected) {
+  switch (when) {
+    case When::kAlways:
+      return true;
+    case When::kAbsent:
+      return !old;
+    case When::kPresent:
+      return old.has_value();
+    case When::kEqual:
+      return old && old->bytes == expected;
+  }
+  std::unreachable();
+}
+
+Deadline DeadlineOf(const Old& old) { return old ? old->deadline : std::nullopt; }
+
+class Evaluator {
+ public:
+  Evaluator(Draft& draft, WatchList& watches, Result& result)
+      : draft_(draft), watches_(watches), result_(result) {}
+
+  absl::Status operator()(const Get& get) {
+    ABSL_ASSIGN_OR_RETURN(Old old, Find(get.key, get.with_value));
+    if (!old) return absl::OkStatus();
+    result_.value = std::move(old->bytes);
+    result_.number = old->size;
+    result_.deadline = old->deadline;
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(Put& put) {
+    if (Overflows(put.expiry)) return Refuse(Refusal::kDeadlineOverflow);
+    Old old;
+    if (put.with_old_value || NeedsOld(put.when, put.expiry)) {
+      ABSL_ASSIGN_OR_RETURN(old, Find(put.key, put.with_old_value || put.when == When::kEqual));
+    }
+    if (Holds(put.when, old, put.expected)) {
+      Write(put.key, std::move(put.value), Resolve(put.expiry, old));
+    }
+    if (old && put.with_old_value) result_.value = std::move(old->bytes);
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(PutAll& put) {
+    if (Overflows(put.expiry)) return Refuse(Refusal::kDeadlineOverflow);
+    std::vector<Deadline> deadlines;
+    for (const auto& [key, value] : put.pairs) {
+      Old old;
+      if (NeedsOld(put.when, put.expiry)) {
+        ABSL_ASSIGN_OR_RETURN(old, draft_.Find(key, /*with_bytes=*/false));
+      }
+      if (!Holds(put.when, old, "")) return absl::OkStatus();
+      deadlines.push_back(Resolve(put.expiry, old));
+    }
+    for (size_t i = 0; i < put.pairs.size(); ++i) {
+      Write(put.pairs[i].first, std::move(put.pairs[i].second), deadlines[i]);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(Delete& del) {
+    ABSL_ASSIGN_OR_RETURN(Old old, Find(del.key, del.with_old_value || del.expected));
+    if (!old) return absl::OkStatus();
+    result_.applied = !del.expected || old->bytes == *del.expected;
+    if (result_.applied) draft_.Delete(std::move(del.key));
+    if (del.with_old_value) result_.value = std::move(old->bytes);
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(Expire& expire) {
+    if (Overflows(expire.expiry)) return Refuse(Refusal::kDeadlineOverflow);
+    ABSL_ASSIGN_OR_RETURN(Old old, Find(expire.key, /*with_bytes=*/true));
+    if (!old) return absl::OkStatus();
+    if (expire.with_old_value) result_.value = old->bytes;
+
+    const Deadline before = old->deadline;
+    const Deadline after = Resolve(expire.expiry, old);
+    const auto sooner = [](Deadline a, Deadline b) { return a && (!b || *a < *b); };
+    const bool barred = (expire.if_permanent && before) || (expire.if_expiring && !before) ||
+                        (expire.if_later && !sooner(before, after)) ||
+                        (expire.if_sooner && !sooner(after, before));
+    if (!barred) Write(expire.key, std::move(old->bytes), after);
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(Increment& increment) {
+    ABSL_ASSIGN_OR_RETURN(const Old old, Find(increment.key, /*with_bytes=*/true));
+    const auto number = old ? ParseInteger(old->bytes) : 0;
+    if (!number) return Refuse(Refusal::kNotAnInteger);
+    if (__builtin_add_overflow(*number, increment.by, &result_.number)) {
+      return Refuse(Refusal::kIntegerOverflow);
+    }
+    Write(increment.key, std::to_string(result_.number), DeadlineOf(old));
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(IncrementFloat& increment) {
+    ABSL_ASSIGN_OR_RETURN(const Old old, Find(increment.key, /*with_bytes=*/true));
+    const auto number = old ? ParseFloat(old->bytes) : 0;
+    if (!number) return Refuse(Refusal::kNotAFloat);
+    if (!std::isfinite(*number + increment.by)) return Refuse(Refusal::kFloatOverflow);
+    result_.value = FormatFloat(*number + increment.by);
+    Write(increment.key, result_.value, DeadlineOf(old));
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(Splice& splice) {
+    ABSL_ASSIGN_OR_RETURN(Old old, Find(splice.key, /*with_bytes=*/true));
+    std::string value = old ? std::move(old->bytes) : "";
+    const int64_t offset = splice.offset.value_or(std::ssize(value));
+    if (offset > kMaxValueBytes - std::ssize(splice.bytes)) return Refuse(Refusal::kValueTooLarge);
+    value.resize(std::max(value.size(), offset + splice.bytes.size()));
+    value.replace(offset, splice.bytes.size(), splice.bytes);
+    result_.number = std::ssize(value);
+    Write(splice.key, std::move(value), DeadlineOf(old));
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(Copy& copy) {
+    ABSL_ASSIGN_OR_RETURN(Old source, Find(copy.from, /*with_bytes=*/true));
+    if (!source || copy.from == copy.to) return absl::OkStatus();
+    if (!copy.replace) {
+      ABSL_ASSIGN_OR_RETURN(const Old target, draft_.Find(copy.to, /*with_bytes=*/false));
+      if (target) return absl::OkStatus();
+    }
+    Write(copy.to, std::move(source->bytes), source->deadline);
+    if (copy.delete_source) draft_.Delete(std::move(copy.from));
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(DeleteRange& del) {
+    draft_.DeleteRange(std::move(del.range));
+    result_.applied = true;
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(const Watch& watch) {
+    ABSL_ASSIGN_OR_RETURN(const Old old, Find(watch.key, /*with_bytes=*/false));
+    auto writes = watches_.CounterFor(watch.key.stored);
+    result_.guard = std::make_unique<Guard>(watch.key, old.has_value(), *writes, writes);
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(RaiseFloor) {
+    draft_.RequireFloor();
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(const Scan& scan) { return Walk(scan); }
+  absl::Status operator()(const Count& count) { return Walk(count); }
+  absl::Status operator()(const RandomKey& random) { return Walk(random); }
+
+ private:
+  static bool NeedsOld(When when, Expiry expiry) {
+    return when != When::kAlways || expiry.kind == Expiry::Kind::kKeep;
+  }
+
+  absl::StatusOr<Old> Find(const Key& key, bool with_bytes) {
+    absl::StatusOr<Old> old = draft_.Find(key, with_bytes);
+    result_.found = old.ok() && old->has_value();
+    return old;
+  }
+
+  absl::Status Walk(const Command& command) {
+    return ReadRange(command, std::bind_front(&Draft::Walk, &draft_), result_);
+  }
+
+  void Write(Key& key, std::string value, Deadline deadline) {
+    draft_.Put(std::move(key), std::move(value), deadline);
+    result_.applied = true;
+  }
+
+  absl::Status Refuse(Refusal refusal) {
+    result_.refusal = refusal;
+    return absl::OkStatus();
+  }
+
+  bool Overflows(Expiry expiry) const {
+    return expiry.kind == Expiry::Kind::kAfter &&
+           Millis(expiry.millis) > Time::max() - draft_.now();
+  }
+
+  Deadline Resolve(Expiry expiry, const Old& old) const {
+    switch (expiry.kind) {
+      case Expiry::Kind::kNever:
+        return std::nullopt;
+      case Expiry::Kind::kKeep:
+        return DeadlineOf(old);
+      case Expiry::Kind::kAfter:
+        return draft_.now() + Millis(expiry.millis);
+      case Expiry::Kind::kAt:
+        return FromUnixMillis(expiry.millis);
+    }
+    std::unreachable();
+  }
+
+  Draft& draft_;
+  WatchList& watches_;
+  Result& result_;
+};
+
+}  // namespace
+
+absl::Status Evaluate(Command& command, Draft& draft, WatchList& watches, Result& result) {
+  return std::visit(Evaluator(draft, watches, result), command);
+}
+
+}  // namespace ebbkv::kv

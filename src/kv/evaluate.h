@@ -1,0 +1,14 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "kv/command.h"
+#include "kv/draft.h"
+#include "kv/watch_list.h"
+
+namespace ebbkv::kv {
+
+// What `command` means: fills in its result, and adds its effects to `draft`. It may move from
+// `command`. An error is a failure to read, and can leave some of the effects behind.
+absl::Status Evaluate(Command& command, Draft& draft, WatchList& watches, Result& result);
+
+}  // namespace ebbkv::kv

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/key_range.h"
+
+namespace ebbkv::kv {
+
+// A set of keys that no client key can reach out of. Its keys share a prefix in the store.
+class Keyspace {
+ public:
+  // Redis' database 0, and the library's keys.
+  static Keyspace RawV1() { return Keyspace({kRawV1}); }
+  // `id` has 24 bits. Ids 1 to 15 are Redis' other databases.
+  static Keyspace RawV2(uint32_t id) {
+    return Keyspace({kRawV2, 'r', static_cast<char>(id >> 16), static_cast<char>(id >> 8),
+                     static_cast<char>(id)});
+  }
+
+  // The key as its client knows it.
+  static std::string_view ClientKey(std::string_view stored) {
+    return stored.substr(stored.starts_with(kRawV1) ? 1 : 5);
+  }
+
+  std::string StoredKey(std::string_view client_key) const {
+    std::string stored;
+    stored.reserve(prefix_.size() + client_key.size());
+    stored.append(prefix_).append(client_key);
+    return stored;
+  }
+
+  KeyRange Range(std::string_view client_prefix = "") const {
+    return KeyRange::WithPrefix(StoredKey(client_prefix));
+  }
+
+ private:
+  // The first byte of a stored key is its class.
+  static constexpr char kRawV1 = 1;
+  static constexpr char kRawV2 = 2;
+
+  explicit Keyspace(std::string prefix) : prefix_(std::move(prefix)) {}
+
+  std::string prefix_;
+};
+
+// A client's key in its keyspace.
+struct Key {
+  Key(const Keyspace& keyspace, std::string_view client_key)
+      : stored(keyspace.StoredKey(client_key)) {}
+
+  bool operator==(const Key&) const = default;
+
+  std::string stored;
+};
+
+}  // namespace ebbkv::kv

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "absl/status/status.h"
+#include "storage/entry.h"
+
+namespace ebbkv::kv {
+
+// Makes a region's entries durable and applies them to its store, in order.
+//
+// The log asks for an entry when it is ready for one. So all that arrives while an entry is being
+// synced shares the next entry, and one fsync.
+class Log {
+ public:
+  // The log calls these in pairs, and never two at once.
+  class Proposer {
+   public:
+    virtual ~Proposer() = default;
+    // The next entry, if one is needed. All earlier entries have been applied.
+    virtual std::optional<storage::Entry> Propose() = 0;
+    // OK means that the entry, if there was one, is committed and applied.
+    virtual void Settle(const absl::Status& outcome) = 0;
+  };
+
+  virtual ~Log() = default;
+
+  // Gives `proposer` one turn, later and on another thread. Thread-safe, and does not wait.
+  virtual void RequestTurn(Proposer& proposer) = 0;
+};
+
+}  // namespace ebbkv::kv

@@ -1,0 +1,129 @@
+#include "kv/node.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "base/units.h"
+
+namespace ebbkv::kv {
+namespace {
+
+using std::chrono::seconds;
+
+// The floor doubles as the time of last use, which the clock is checked against at start.
+constexpr std::chrono::hours kMaxIdleFloorAge{1};
+
+absl::Status CheckOptions(const Options& options) {
+  const auto require = [](bool holds, std::string_view message) {
+    return holds ? absl::OkStatus() : absl::InvalidArgumentError(message);
+  };
+  const ReclaimOptions& reclaim = options.reclaim;
+  ABSL_RETURN_IF_ERROR(
+      require(options.memory_bytes >= 16 * kMiB,
+              absl::StrCat("a memory budget of ", FormatBytes(options.memory_bytes),
+                           " is too small; give 16MiB or more")));
+  ABSL_RETURN_IF_ERROR(
+      require(reclaim.after >= Millis(100) && reclaim.after <= std::chrono::days(365),
+              "reclaim-after is out of range; give 100ms to 365d"));
+  ABSL_RETURN_IF_ERROR(require(reclaim.slack >= 0 && reclaim.slack <= 10,
+                               "reclaim-slack is out of range; give 0% to 1000%"));
+  ABSL_RETURN_IF_ERROR(require(reclaim.bytes_per_second >= 64 * kKiB,
+                               "reclaim-rate is too low; give 64KiB or more"));
+  return require(options.clock != nullptr && options.log, "the clock and the log sink must be set");
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Node>> Node::Open(const std::string& path, const Options& options,
+                                                 rocksdb::Env* env) {
+  ABSL_RETURN_IF_ERROR(CheckOptions(options));
+  ABSL_ASSIGN_OR_RETURN(auto store, storage::Store::Open(path, options, env));
+  const bool used_before = store->applied() != Stamp();
+  if (used_before && !options.accept_clock) {
+    ABSL_RETURN_IF_ERROR(TimeKeeper::CheckDowntime(*options.clock, store->floor()));
+  }
+  return std::unique_ptr<Node>(new Node(std::move(store), options));
+}
+
+Node::Node(std::unique_ptr<storage::Store> store, const Options& options)
+    : options_(options),
+      store_(std::move(store)),
+      time_(*options.clock, store_->floor()),
+      log_(*store_),
+      region_(*store_, time_, log_, scan_threads_),
+      reclaimer_(*store_, options.reclaim, [this] { return RaiseFloorNow(); }) {}
+
+Node::~Node() {
+  reclaimer_.Cancel();
+  upkeep_.clear();
+  if (const absl::Status status = RaiseFloorNow(); !status.ok()) {
+    options_.log(LogLevel::kError, absl::StrCat("the last sync failed: ", status.message()));
+  }
+}
+
+void Node::StartUpkeep() {
+  LogProblems();
+  const auto every = [&](Millis period, const char* name, std::function<void()> task) {
+    upkeep_.push_back(std::make_unique<PeriodicThread>(name, period, std::move(task)));
+  };
+  every(reclaimer_.period(), "ebbkv-reclaim", [this] { Reclaim(); });
+  every(seconds(2), "ebbkv-monitor", [this] { LogProblems(); });
+  if (options_.sync == SyncMode::kEverySecond) {
+    // A failure stops writes, and shows as a problem.
+    every(seconds(1), "ebbkv-sync", [this] { store_->Sync().IgnoreError(); });
+  }
+}
+
+void Node::Reclaim() {
+  if (time_.Now() - store_->floor() > kMaxIdleFloorAge && store_->applied() != Stamp()) {
+    RaiseFloorNow().IgnoreError();
+  }
+  while (reclaimer_.Step(time_.Now())) {
+  }
+}
+
+absl::Status Node::RaiseFloorNow() {
+  Request request;
+  request.commands.emplace_back(RaiseFloor());
+  region_.Call(request);
+  return request.status;
+}
+
+absl::Status Node::AcceptClock() {
+  time_.AcceptWallClock();
+  return RaiseFloorNow();
+}
+
+Stats Node::GetStats() {
+  Stats stats;
+  stats.floor = store_->floor();
+  stats.now = time_.Now();
+  stats.clock_skew = time_.Skew();
+  if (const absl::Status status = reclaimer_.Report(stats.now, stats); !status.ok()) {
+    stats.problems.push_back({Problem::Kind::kStorageError, std::string(status.message())});
+  }
+  if (auto problem = time_.Disagreement()) stats.problems.push_back(*std::move(problem));
+  const absl::MutexLock lock(mutex_);
+  recent_usage_ = stats.usage;
+  return stats;
+}
+
+Usage Node::RecentUsage() const {
+  const absl::MutexLock lock(mutex_);
+  return recent_usage_;
+}
+
+void Node::LogProblems() {
+  std::vector<Problem> problems = GetStats().problems;
+  for (const Problem& problem : problems) {
+    if (std::ranges::contains(logged_problems_, problem.kind, &Problem::kind)) continue;
+    options_.log(LogLevel::kWarning, problem.message);
+  }
+  if (problems.empty() && !logged_problems_.empty())
+    options_.log(LogLevel::kInfo, "no problems remain");
+  logged_problems_ = std::move(problems);
+}
+
+}  // namespace ebbkv::kv

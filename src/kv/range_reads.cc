@@ -1,0 +1,109 @@
+#include "kv/range_reads.h"
+
+#include <utility>
+
+#include "absl/random/random.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "base/glob.h"
+
+namespace ebbkv::kv {
+namespace {
+
+using storage::Record;
+
+absl::Status RunScan(const Scan& scan, Walker walk, Result& result) {
+  KeyRange range = scan.range;
+  int64_t passed = 0;
+  int64_t bytes = 0;
+  const auto wants_more = [&] { return passed < scan.limit && bytes < scan.max_bytes; };
+  const auto collect = [&](std::string_view stored, const Record& record) {
+    ++passed;
+    const std::string_view key = Keyspace::ClientKey(stored);
+    if (!scan.pattern || GlobMatches(*scan.pattern, key)) {
+      const std::string_view value = scan.with_values ? record.value : "";
+      result.rows.push_back({std::string(key), std::string(value), record.deadline});
+      bytes += static_cast<int64_t>(sizeof(Row) + key.size() + value.size());
+    }
+    return wants_more();
+  };
+  while (!range.empty() && wants_more()) {
+    ABSL_RETURN_IF_ERROR(walk(range, collect));
+    if (scan.brief) break;
+  }
+  if (!range.empty()) result.resume = Keyspace::ClientKey(range.begin);
+  return absl::OkStatus();
+}
+
+absl::Status RunCount(KeyRange range, Walker walk, Result& result) {
+  while (!range.empty()) {
+    ABSL_RETURN_IF_ERROR(walk(range, [&](std::string_view, const Record&) {
+      ++result.number;
+      return true;
+    }));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> FirstKeys(KeyRange range, size_t count, Walker walk) {
+  std::vector<std::string> keys;
+  while (!range.empty() && keys.size() < count) {
+    ABSL_RETURN_IF_ERROR(walk(range, [&](std::string_view key, const Record&) {
+      keys.emplace_back(key);
+      return keys.size() < count;
+    }));
+  }
+  return keys;
+}
+
+// Splits `range`, whose keys share `depth` bytes, by the byte after those.
+absl::StatusOr<std::vector<KeyRange>> Branches(KeyRange range, size_t depth, Walker walk) {
+  std::vector<KeyRange> branches;
+  while (true) {
+    ABSL_ASSIGN_OR_RETURN(const auto first, FirstKeys(range, 1, walk));
+    if (first.empty()) return branches;
+    const std::string& key = first[0];
+    range.begin =
+        key.size() > depth ? KeyRange::WithPrefix(key.substr(0, depth + 1)).end : Successor(key);
+    branches.push_back({key, std::min(range.begin, range.end)});
+  }
+}
+
+// Descends the keys as a trie, taking a random branch wherever they differ, until few are left.
+// Seeking to random bytes instead would mostly land on the same few keys.
+absl::Status RunRandomKey(KeyRange range, Walker walk, Result& result) {
+  constexpr size_t kFew = 64;
+  absl::InsecureBitGen random;
+  const auto pick = [&](auto& choices) {
+    return choices[absl::Uniform<size_t>(random, 0, choices.size())];
+  };
+
+  for (size_t depth = absl::FindLongestCommonPrefix(range.begin, range.end).size();; ++depth) {
+    ABSL_ASSIGN_OR_RETURN(auto keys, FirstKeys(range, kFew, walk));
+    if (!keys.empty()) {
+      // Kept in case all keys of the chosen branch go before we reach them.
+      result.found = true;
+      result.value = Keyspace::ClientKey(pick(keys));
+    }
+    if (keys.size() < kFew) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(auto branches, Branches(range, depth, walk));
+    if (branches.empty()) return absl::OkStatus();
+    range = pick(branches);
+  }
+}
+
+}  // namespace
+
+bool IsRangeRead(const Command& command) {
+  return std::holds_alternative<Scan>(command) || std::holds_alternative<Count>(command) ||
+         std::holds_alternative<RandomKey>(command);
+}
+
+absl::Status ReadRange(const Command& command, Walker walk, Result& result) {
+  if (const auto* scan = std::get_if<Scan>(&command)) return RunScan(*scan, walk, result);
+  if (const auto* count = std::get_if<Count>(&command)) return RunCount(count->range, walk, result);
+  return RunRandomKey(std::get<RandomKey>(command).range, walk, result);
+}
+
+}  // namespace ebbkv::kv

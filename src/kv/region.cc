@@ -1,0 +1,124 @@
+#include "kv/region.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/synchronization/notification.h"
+#include "kv/moment.h"
+#include "kv/range_reads.h"
+
+namespace ebbkv::kv {
+namespace {
+
+// More would keep the caller's thread from its other clients for too long.
+constexpr size_t kMaxPointReads = 1024;
+
+bool IsLoneRangeRead(const Request& request) {
+  return request.commands.size() == 1 && request.guards.empty() && IsRangeRead(request.commands[0]);
+}
+
+}  // namespace
+
+void Region::Submit(std::span<Request> batch, Done done) {
+  if (IsLoneRangeRead(batch.front())) {
+    batch.front().now = time_.Now();
+    StartRangeRead(batch.front(), std::move(done));
+    return;
+  }
+  const std::span<Request> run(batch.begin(), std::ranges::find_if(batch, IsLoneRangeRead));
+  if (TryPointReads(run)) {
+    done(run.size());
+  } else {
+    writes_.Add(run, std::move(done));
+  }
+}
+
+void Region::Call(Request& request) {
+  absl::Notification answered;
+  Submit({&request, 1}, [&](size_t) { answered.Notify(); });
+  answered.WaitForNotification();
+}
+
+bool Region::TryPointReads(std::span<Request> requests) {
+  struct Target {
+    Result* result;
+    bool with_value;
+  };
+  absl::InlinedVector<std::string_view, 32> keys;
+  for (const Request& request : requests) {
+    if (!request.guards.empty()) return false;
+    for (const Command& command : request.commands) {
+      const auto* get = std::get_if<Get>(&command);
+      if (get == nullptr || keys.size() == kMaxPointReads || !CheckLimits(command).ok())
+        return false;
+      keys.push_back(get->key.stored);
+    }
+  }
+
+  Moment moment(time_.Now(), store_.floor());
+  absl::InlinedVector<Target, 32> targets;
+  for (Request& request : requests) {
+    request.now = moment.now();
+    request.status = absl::OkStatus();
+    request.results.clear();
+    request.results.resize(request.commands.size());
+    for (size_t i = 0; i < request.commands.size(); ++i) {
+      targets.push_back({&request.results[i], std::get<Get>(request.commands[i]).with_value});
+    }
+  }
+  const absl::Status status = store_.Read(keys, [&](size_t index, const storage::Record& record) {
+    if (!moment.IsLive(record.deadline)) return;
+    Result& result = *targets[index].result;
+    result.found = true;
+    result.number = std::ssize(record.value);
+    result.deadline = record.deadline;
+    if (targets[index].with_value) result.value = record.value;
+  });
+  // Through the log, keys are read one by one, so an error reaches only the request that it
+  // concerns.
+  return status.ok() && !moment.ahead_of_floor();
+}
+
+void Region::StartRangeRead(Request& request, Done done) {
+  const auto* scan = std::get_if<Scan>(&request.commands.front());
+  ThreadPool& threads =
+      scan != nullptr && scan->brief ? scan_threads_.brief : scan_threads_.lengthy;
+  threads.Run([this, &request, done = std::move(done)]() mutable {
+    if (TryRangeRead(request)) {
+      done(1);
+      return;
+    }
+    // The second try keeps the time of the first, which the floor will have passed by then.
+    auto raise = std::make_unique<Request>();
+    raise->commands.emplace_back(RaiseFloor());
+    const std::span batch(raise.get(), 1);
+    writes_.Add(batch,
+                [this, &request, raise = std::move(raise), done = std::move(done)](size_t) mutable {
+                  request.status = raise->status;
+                  if (request.status.ok()) {
+                    StartRangeRead(request, std::move(done));
+                  } else {
+                    done(1);
+                  }
+                });
+  });
+}
+
+bool Region::TryRangeRead(Request& request) {
+  request.status = CheckLimits(request.commands.front());
+  if (!request.status.ok()) return true;
+
+  Draft view(store_, request.now);
+  const auto walk = [&](KeyRange& range, storage::Store::WalkVisitor visit) -> absl::Status {
+    if (scans_canceled_) return absl::CancelledError("the node is stopping");
+    ABSL_RETURN_IF_ERROR(view.Walk(range, visit));
+    return view.requires_floor() ? absl::AbortedError("ahead of the floor") : absl::OkStatus();
+  };
+  request.results.clear();
+  request.status = ReadRange(request.commands.front(), walk, request.results.emplace_back());
+  return !view.requires_floor();
+}
+
+}  // namespace ebbkv::kv

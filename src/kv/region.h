@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+
+#include "base/thread_pool.h"
+#include "base/time_keeper.h"
+#include "kv/command.h"
+#include "kv/log.h"
+#include "kv/write_queue.h"
+#include "storage/store.h"
+
+namespace ebbkv::kv {
+
+// The threads that range reads run on. Brief ones have their own, so as not to queue behind a
+// count.
+struct ScanThreads {
+  ThreadPool brief{"ebbkv-scan", 2};
+  ThreadPool lengthy{"ebbkv-longscan", 2};
+};
+
+// Serves requests for the keys of one log, linearizably. Thread-safe.
+//
+// Reads are served from the store, unless they meet a key that has expired by the clock but not
+// yet by the floor. Those, and all writes, go through the log.
+class Region {
+ public:
+  // All four must outlive the region.
+  Region(const storage::Store& store, TimeKeeper& time, Log& log, ScanThreads& scan_threads)
+      : store_(store), time_(time), scan_threads_(scan_threads), writes_(store, time, log) {}
+
+  // Answers one or more requests from the front of `batch`, in order, and then calls `done`, on
+  // any thread and perhaps before returning. Submit the rest again when there is room for their
+  // replies. Never waits for a sync, a write stall or a scan.
+  // The region and `batch`, which must not be empty, have to stay until `done` is called.
+  void Submit(std::span<Request> batch, Done done);
+
+  // Submits one request and waits for it.
+  void Call(Request& request);
+
+  // Makes range reads, running and future, end with Cancelled.
+  void CancelScans() { scans_canceled_ = true; }
+
+ private:
+  // False, with nothing answered, if the requests have to go through the log.
+  bool TryPointReads(std::span<Request> requests);
+  void StartRangeRead(Request& request, Done done);
+  // Judges deadlines at `request.now`. False if the floor has to rise to that first.
+  bool TryRangeRead(Request& request);
+
+  const storage::Store& store_;
+  TimeKeeper& time_;
+  ScanThreads& scan_threads_;
+  WriteQueue writes_;
+  std::atomic<bool> scans_canceled_ = false;
+};
+
+}  // namespace ebbkv::kv

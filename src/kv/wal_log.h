@@ -1,0 +1,27 @@
+#pragma once
+
+#include "base/thread_pool.h"
+#include "kv/log.h"
+#include "storage/store.h"
+
+namespace ebbkv::kv {
+
+// The log of a node that runs alone: RocksDB's WAL, so committing and applying are one write.
+class WalLog final : public Log {
+ public:
+  // `store` must outlive the log.
+  explicit WalLog(storage::Store& store) : store_(store) {}
+
+  void RequestTurn(Proposer& proposer) override {
+    writer_.Run([this, &proposer] {
+      const auto entry = proposer.Propose();
+      proposer.Settle(entry ? store_.Apply(*entry) : absl::OkStatus());
+    });
+  }
+
+ private:
+  storage::Store& store_;
+  ThreadPool writer_{"ebbkv-log", 1};
+};
+
+}  // namespace ebbkv::kv

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace ebbkv::kv {
+
+// Counts the writes to each watched key, for as long as somebody holds its counter.
+// Not thread-safe, but a counter may be let go on any thread.
+class WatchList {
+ public:
+  std::shared_ptr<const uint64_t> CounterFor(const std::string& key) {
+    if (counters_.size() >= sweep_at_) Sweep();
+    auto& counter = counters_[key];
+    if (!counter) counter = std::make_shared<uint64_t>(0);
+    return counter;
+  }
+
+  void NoteWrite(std::string_view key) {
+    if (counters_.empty()) return;
+    const auto counter = counters_.find(key);
+    if (counter != counters_.end()) ++*counter->second;
+  }
+
+ private:
+  void Sweep() {
+    absl::erase_if(counters_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    sweep_at_ = 2 * counters_.size() + 64;
+  }
+
+  absl::flat_hash_map<std::string, std::shared_ptr<uint64_t>> counters_;
+  size_t sweep_at_ = 0;
+};
+
+}  // namespace ebbkv::kv

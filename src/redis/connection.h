@@ -1,0 +1,74 @@
+#pragma once
+
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/steady_timer.hpp>
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_set.h"
+#include "redis/service.h"
+#include "redis/session.h"
+
+namespace ebbkv::redis {
+
+// Naming the executor spares each operation a type-erased call.
+using Executor = asio::io_context::executor_type;
+using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
+using Timer = asio::basic_waitable_timer<std::chrono::steady_clock,
+                                         asio::wait_traits<std::chrono::steady_clock>, Executor>;
+
+// Moves one client's bytes between its socket and its session, and the session's requests to the
+// region. Used only on its socket's thread. Its pending operations keep it alive.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  using Set = absl::flat_hash_set<Connection*>;
+
+  // It is in `open` while it lives, and has been counted in `service.connections`.
+  Connection(Socket socket, Service& service, Counters& counters, Set& open);
+  ~Connection();
+
+  void Start() { Pump(); }
+  // Sends the replies to what has been submitted, and closes.
+  void Stop();
+
+ private:
+  // Does all that can be done now, and arranges to be called when there is more.
+  void Pump();
+  void RunCommands();
+  void Submit(std::span<kv::Request> batch);
+  void OnAnswered(size_t count);
+  void Send();
+  void Receive();
+  void WaitForClient();
+  void OnPatienceOver();
+  void Close();
+
+  size_t unsent() const { return output_.size() - sent_; }
+  bool backed_up() const { return std::cmp_greater(unsent(), service_.options.max_unread_bytes); }
+
+  Socket socket_;
+  Timer timer_;
+  Service& service_;
+  Counters& counters_;
+  Set& open_;
+  Session session_;
+
+  std::unique_ptr<char[]> input_;
+  std::string_view unparsed_;
+  std::string output_;
+  size_t sent_ = 0;
+  std::chrono::steady_clock::time_point submitted_at_;
+
+  bool submitted_ = false;
+  bool receiving_ = false;
+  bool awaiting_writable_ = false;
+  bool timing_ = false;
+  bool client_has_read_ = false;  // Since the timer was set.
+  bool input_ended_ = false;
+  bool stopping_ = false;
+};
+
+}  // namespace ebbkv::redis

@@ -1,0 +1,128 @@
+#include "storage/census.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+namespace ebbkv::storage {
+namespace {
+
+struct Hider {
+  size_t row;
+  Time since;
+};
+
+// Rows come newest first, so `next` is the nearer one.
+Hider Combine(const std::optional<Hider>& earlier, Hider next) {
+  return {next.row, earlier ? std::min(earlier->since, next.since) : next.since};
+}
+
+// Exact for ranges that delete a keyspace. Where eight bytes cannot tell, it says yes.
+bool MayContain(const KeyRange& range, uint64_t key_head) {
+  const bool end_is_exact = range.end.size() <= sizeof key_head && !range.end.ends_with('\0');
+  return KeyHead(range.begin) <= key_head &&
+         (end_is_exact ? key_head < KeyHead(range.end) : key_head <= KeyHead(range.end));
+}
+
+// Scales the samples to the table's true size, so that a table with all of them hidden is all dead.
+double SampleScale(const TableSummary& summary) {
+  int64_t weight = 0;
+  for (const auto& sample : summary.samples) weight += sample.weight;
+  return static_cast<double>(summary.record_bytes) /
+         static_cast<double>(std::max<int64_t>(weight, 1));
+}
+
+}  // namespace
+
+int64_t Census::Row::Tombstones(Time time) const {
+  return written <= time ? table.summary->tombstone_bytes : 0;
+}
+
+int64_t Census::Row::Dead(Time time) const {
+  int64_t dead = Expired(time);
+  for (const Hidden& part : hidden) dead += part.CountsAt(time) ? part.bytes : 0;
+  return std::min(dead, table.summary->record_bytes) + Tombstones(time);
+}
+
+Deadline Census::Row::FirstDeath() const {
+  Time first = table.summary->expiry.first_deadline().value_or(Time::max());
+  for (const Hidden& part : hidden) first = std::min(first, part.since);
+  if (table.summary->tombstone_bytes > 0) first = std::min(first, written);
+  return first == Time::max() ? Deadline() : first;
+}
+
+Census::Census(std::vector<Table> tables, const WriteTimeline& timeline, const Census& previous) {
+  for (Table& table : tables) {
+    const Time written = timeline.TimeOf(table.first_sequence);
+    rows_.push_back({std::move(table), written, {}});
+  }
+  FindHidden();
+  KeepAges(previous);
+}
+
+void Census::FindHidden() {
+  absl::flat_hash_map<uint64_t, std::optional<Hider>> newer_keys;
+  std::vector<std::pair<const KeyRange*, Hider>> newer_ranges;
+
+  for (size_t index = 0; index < rows_.size(); ++index) {
+    Row& row = rows_[index];
+    const TableSummary& summary = *row.table.summary;
+    const double scale = SampleScale(summary);
+    auto ranges = newer_ranges;
+    std::erase_if(ranges, [&](const auto& range) {
+      return range.first->end <= row.table.smallest_key ||
+             range.first->begin > row.table.largest_key;
+    });
+
+    for (size_t i = 0; i < summary.samples.size(); ++i) {
+      const auto& sample = summary.samples[i];
+      const auto newer = newer_keys.find(sample.key_hash);
+      std::optional<Hider> hider = newer == newer_keys.end() ? std::nullopt : newer->second;
+      for (const auto& [range, deleter] : ranges) {
+        if (MayContain(*range, sample.key_head)) hider = Combine(hider, deleter);
+      }
+      if (!hider) continue;
+      const int64_t bytes = std::llround(static_cast<double>(sample.weight) * scale);
+      row.hidden.push_back({i, hider->row, bytes, hider->since, sample.deadline});
+    }
+
+    if (row.table.level == kLastLevel) continue;
+    const Hider self{index, row.written};
+    const auto hide = [&](uint64_t hash) {
+      auto& hider = newer_keys[hash];
+      hider = Combine(hider, self);
+    };
+    for (const auto& sample : summary.samples) hide(sample.key_hash);
+    std::ranges::for_each(summary.marks, hide);
+    for (const auto& deleted : summary.deleted_ranges)
+      newer_ranges.emplace_back(&deleted.range, self);
+  }
+}
+
+void Census::KeepAges(const Census& previous) {
+  absl::flat_hash_map<std::pair<uint64_t, size_t>, Time> ages;
+  for (const Row& row : previous.rows_) {
+    for (const Hidden& part : row.hidden) ages[{row.table.number, part.sample}] = part.since;
+  }
+  for (Row& row : rows_) {
+    for (Hidden& part : row.hidden) {
+      const auto age = ages.find({row.table.number, part.sample});
+      if (age != ages.end()) part.since = std::min(part.since, age->second);
+    }
+  }
+}
+
+int64_t Census::Bytes() const {
+  int64_t bytes = 0;
+  for (const Row& row : rows_) bytes += row.table.summary->bytes();
+  return bytes;
+}
+
+int64_t Census::Dead(Time time) const {
+  int64_t dead = 0;
+  for (const Row& row : rows_) dead += row.Dead(time);
+  return dead;
+}
+
+}  // namespace ebbkv::storage

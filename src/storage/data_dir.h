@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace ebbkv::storage {
+
+// A data directory of a known format, held by this process alone for as long as the object lives.
+class DataDir {
+ public:
+  static constexpr int kFormatVersion = 1;
+
+  // Creates the directory if it is missing or empty. FailedPrecondition, with nothing touched, if
+  // it holds other files, has a newer format, or is in use.
+  static absl::StatusOr<std::unique_ptr<DataDir>> Acquire(const std::string& path);
+  // For readers: OK if `path` is a data directory that this version understands.
+  static absl::Status CheckFormat(const std::string& path);
+
+  static std::string DbPath(const std::string& path) { return path + "/db"; }
+  static std::string FloorPath(const std::string& path) { return path + "/FLOOR"; }
+  static std::string ReservePath(const std::string& path) { return path + "/RESERVE"; }
+
+  // What the files under `path` take on disk, as `du` counts.
+  static int64_t AllocatedBytes(const std::string& path);
+
+  DataDir(const DataDir&) = delete;
+  DataDir& operator=(const DataDir&) = delete;
+  ~DataDir();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  DataDir(std::string path, int lock_fd) : path_(std::move(path)), lock_fd_(lock_fd) {}
+
+  std::string path_;
+  int lock_fd_;
+};
+
+}  // namespace ebbkv::storage

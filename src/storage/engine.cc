@@ -1,0 +1,168 @@
+#include "storage/engine.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/sst_file_reader.h>
+#include <rocksdb/table.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "storage/compaction_job.h"
+#include "storage/rocks_hooks.h"
+#include "storage/rocks_status.h"
+
+namespace ebbkv::storage {
+namespace {
+
+constexpr const char* kMetaFamily = "meta";
+
+rocksdb::CompressionType ToRocks(Compression compression) {
+  switch (compression) {
+    case Compression::kNone:
+      return rocksdb::kNoCompression;
+    case Compression::kLz4:
+      return rocksdb::kLZ4Compression;
+    case Compression::kZstd:
+      return rocksdb::kZSTD;
+  }
+  std::unreachable();
+}
+
+rocksdb::DBOptions DbOptions(const Options& options, rocksdb::Env& env, EngineState& state) {
+  rocksdb::DBOptions db;
+  db.env = &env;
+  db.create_if_missing = true;
+  db.create_missing_column_families = true;
+  db.info_log = NewLogger(options.log);
+  db.listeners.push_back(NewListener(state, options.log));
+  db.stats_dump_period_sec = 0;
+  db.stats_persist_period_sec = 0;
+  db.max_bgerror_resume_count = 0;
+
+  // The WAL can go only when both families have been flushed.
+  db.atomic_flush = true;
+  // A table's marks depend on the samples of every older table, so flushes run one at a time.
+  db.max_background_flushes = 1;
+  db.max_background_compactions =
+      std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / 2, 1, 8);
+  db.allow_concurrent_memtable_write = false;  // There is one writer.
+
+  // Preallocation would give an empty store about 80 MB.
+  db.allow_fallocate = false;
+  db.max_manifest_file_size = 512 * kKiB;
+  db.max_manifest_space_amp_pct = 100;
+  // Spreads out write-back, which would otherwise hold up the WAL's syncs.
+  db.bytes_per_sync = kMiB;
+  return db;
+}
+
+// Of the memory budget, a quarter goes to memtables and five eighths to the block cache, which
+// also holds indexes and filters. The rest is left for requests and compactions.
+rocksdb::ColumnFamilyOptions DataOptions(const Options& options, EngineState& state) {
+  rocksdb::ColumnFamilyOptions data;
+  data.max_write_buffer_number = 4;
+  data.write_buffer_size = std::min(options.memory_bytes / 16, 256 * kMiB);
+  data.memtable_whole_key_filtering = true;
+  data.memtable_prefix_bloom_size_ratio = 0.02;
+
+  data.num_levels = kLastLevel + 1;
+  data.target_file_size_base = kTableFileBytes;
+  data.compression = ToRocks(options.compression);
+  data.compaction_filter_factory = NewExpiryFilter(state);
+  data.table_properties_collector_factories.push_back(NewSummaryCollector(state));
+  // The reclaimer knows which tables are worth rewriting; their age says nothing.
+  data.ttl = 0;
+  data.periodic_compaction_seconds = 0;
+
+  rocksdb::HyperClockCacheOptions cache(options.memory_bytes / 8 * 5);
+  cache.num_shard_bits = options.memory_bytes < kGiB ? 0 : 2;  // Each must hold the largest value.
+  rocksdb::BlockBasedTableOptions table;
+  table.block_cache = cache.MakeSharedCache();
+  table.cache_index_and_filter_blocks = true;
+  table.pin_l0_filter_and_index_blocks_in_cache = true;
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
+  table.flush_block_policy_factory = NewLargeValuePolicy();
+  data.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  return data;
+}
+
+rocksdb::ColumnFamilyOptions MetaOptions() {
+  rocksdb::ColumnFamilyOptions meta;
+  meta.write_buffer_size = 8 * kMiB;
+  meta.max_write_buffer_number = 4;
+  meta.compression = rocksdb::kNoCompression;
+  return meta;
+}
+
+// Recovering the WAL writes a table, whose marks need the samples of the existing ones.
+void LoadSampledKeys(const std::string& path, rocksdb::Env& env, SampledKeys& sampled_keys) {
+  std::vector<std::string> names;
+  env.GetChildren(path, &names).PermitUncheckedError();  // A new store has no such folder yet.
+  rocksdb::Options options;
+  options.env = &env;
+  for (const std::string& name : names) {
+    if (!name.ends_with(".sst")) continue;
+    rocksdb::SstFileReader reader(options);
+    // A crash leaves half-written tables. If a real one is damaged, opening the store says so.
+    if (!reader.Open(absl::StrCat(path, "/", name)).ok()) continue;
+    const auto summary = ReadSummary(*reader.GetTableProperties()).value_or(TableSummary());
+    for (const auto& sample : summary.samples) sampled_keys.Add(sample.key_hash, 0);
+  }
+}
+
+}  // namespace
+
+absl::Status EngineState::failure() const {
+  const absl::MutexLock lock(mutex_);
+  return failure_;
+}
+
+void EngineState::set_failure(absl::Status failure) {
+  const absl::MutexLock lock(mutex_);
+  failure_ = std::move(failure);
+}
+
+Engine::Engine() = default;
+
+Engine::~Engine() {
+  for (auto* family : families_) db_->DestroyColumnFamilyHandle(family).PermitUncheckedError();
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::string& path,
+                                                     const Options& options, rocksdb::Env& env) {
+  std::unique_ptr<Engine> engine(new Engine);
+  EngineState& state = engine->state_;
+  LoadSampledKeys(path, env, state.sampled_keys);
+  ABSL_RETURN_IF_ERROR(
+      FromRocks(rocksdb::DB::Open(DbOptions(options, env, state), path,
+                                  {{rocksdb::kDefaultColumnFamilyName, DataOptions(options, state)},
+                                   {kMetaFamily, MetaOptions()}},
+                                  &engine->families_, &engine->db_)));
+  return engine;
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::OpenReadOnly(const std::string& path,
+                                                             rocksdb::WalFilter& wal_reader) {
+  std::unique_ptr<Engine> engine(new Engine);
+  rocksdb::DBOptions db;
+  db.info_log = NewLogger(Options().log);
+  db.wal_filter = &wal_reader;
+  ABSL_RETURN_IF_ERROR(FromRocks(rocksdb::DB::OpenForReadOnly(
+      db, path, {{rocksdb::kDefaultColumnFamilyName, {}}, {kMetaFamily, MetaOptions()}},
+      &engine->families_, &engine->db_)));
+  return engine;
+}
+
+absl::StatusOr<std::string> Engine::ReadMeta(std::string_view key) const {
+  std::string value;
+  const rocksdb::Status status = db_->Get({}, meta(), key, &value);
+  if (!status.IsNotFound()) ABSL_RETURN_IF_ERROR(FromRocks(status));
+  return value;
+}
+
+}  // namespace ebbkv::storage

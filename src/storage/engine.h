@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "base/time.h"
+#include "ebbkv/options.h"
+#include "storage/table_summary.h"
+
+namespace rocksdb {
+class ColumnFamilyHandle;
+class DB;
+class Env;
+class WalFilter;
+}  // namespace rocksdb
+
+namespace ebbkv::storage {
+
+// The keys of the `meta` column family.
+inline constexpr std::string_view kFloorKey = "floor";
+inline constexpr std::string_view kTimelineKey = "timeline";
+inline constexpr std::string_view kPolicyKey = "policy";
+
+// What we share with the hooks that RocksDB calls on its own threads. Thread-safe.
+struct EngineState {
+  std::atomic<Stamp> synced_floor;
+  SampledKeys sampled_keys;
+  std::atomic<uint64_t> flushed_sequence = 0;
+  std::atomic<int64_t> flush_bytes = 0;
+  std::atomic<int64_t> compaction_bytes = 0;
+
+  // Why RocksDB takes no writes, or OK.
+  absl::Status failure() const;
+  void set_failure(absl::Status failure);
+
+ private:
+  mutable absl::Mutex mutex_;
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+};
+
+// An open RocksDB with our hooks in it. Only `storage` uses this.
+//
+// Our own records live in a second column family. Among the data, the floor that every write
+// updates would make every new table overlap all the others.
+class Engine {
+ public:
+  // `env` must outlive the engine.
+  static absl::StatusOr<std::unique_ptr<Engine>> Open(const std::string& path,
+                                                      const Options& options, rocksdb::Env& env);
+  // Changes nothing, and works beside a running node. `wal_reader` is shown each batch in the WAL.
+  static absl::StatusOr<std::unique_ptr<Engine>> OpenReadOnly(const std::string& path,
+                                                              rocksdb::WalFilter& wal_reader);
+  ~Engine();
+
+  rocksdb::DB& db() const { return *db_; }
+  rocksdb::ColumnFamilyHandle* data() const { return families_[0]; }
+  rocksdb::ColumnFamilyHandle* meta() const { return families_[1]; }
+  EngineState& state() { return state_; }
+
+  // Empty if the record has never been written.
+  absl::StatusOr<std::string> ReadMeta(std::string_view key) const;
+
+ private:
+  Engine();
+
+  EngineState state_;
+  std::unique_ptr<rocksdb::DB> db_;
+  std::vector<rocksdb::ColumnFamilyHandle*> families_;
+};
+
+}  // namespace ebbkv::storage

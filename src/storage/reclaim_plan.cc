@@ -1,0 +1,167 @@
+#include "storage/reclaim_plan.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "base/units.h"
+
+namespace ebbkv::storage {
+namespace {
+
+constexpr int64_t kFixedAllowance = 8 * kMiB;
+// Larger jobs are cut up, so that one does not keep the rest waiting past their deadline.
+constexpr int64_t kMaxJobBytes = 512 * kMiB;
+// A table smaller than this has too few blocks to be cut up.
+constexpr int64_t kMinSplitBytes = 32 * kKiB;
+// A cautious guess at how fast compaction gets through dead data.
+constexpr int64_t kAssumedBytesPerSecond = 100 * kMiB;
+// What any job costs in syncs and bookkeeping, as bytes written.
+constexpr int64_t kJobOverheadBytes = 64 * kKiB;
+// A job that frees this many times its cost is worth running even within the budget.
+constexpr double kBargain = 3;
+
+class Planner {
+ public:
+  Planner(const Census& census, const PlanInputs& inputs)
+      : census_(census), inputs_(inputs), jobs_(census), options_(inputs.options) {
+    const int64_t dead = census.Dead(inputs.now);
+    // The estimates need a margin, so the budget is tighter than the promise.
+    budget_ =
+        AllowedOverdueBytes(census.Bytes() - dead, options_.slack * 0.75) - kFixedAllowance / 2;
+    const Millis work(dead * 1000 / std::min(options_.bytes_per_second, kAssumedBytesPerSecond));
+    due_ = inputs.now - std::max(Millis(0), options_.after / 2 - work);
+    last_call_ = due_ - options_.after / 4;
+  }
+
+  Plan Choose() const {
+    const bool needed = Exceeded(due_);
+    const bool urgent = Exceeded(last_call_);
+    Plan plan;
+    for (Candidate& candidate : Candidates(urgent ? last_call_ : due_)) {
+      if (!needed && candidate.score < kBargain) break;
+      if (!urgent && candidate.worth_waiting) break;
+      std::string blocker = Fit(candidate.job);
+      if (blocker.empty()) return {std::move(candidate.job), ""};
+      if (needed && plan.blocker.empty()) plan.blocker = std::move(blocker);
+    }
+    return plan;
+  }
+
+ private:
+  struct Candidate {
+    CompactionJob job;
+    double score;
+    bool worth_waiting;  // Much of what it would write is about to die.
+  };
+
+  const Table& TableAt(size_t row) const { return census_.rows()[row].table; }
+
+  bool MustErase(size_t row, Time by) const {
+    return options_.slack == 0 && HasPassed(TableAt(row).summary->expiry.first_deadline(), by);
+  }
+
+  bool Exceeded(Time by) const {
+    for (size_t row = 0; row < census_.rows().size(); ++row) {
+      if (MustErase(row, by)) return true;
+    }
+    return census_.Dead(by) > budget_;
+  }
+
+  // The jobs that help with what was dead `by` then, best first.
+  std::vector<Candidate> Candidates(Time by) const {
+    const bool only_erasing = census_.Dead(by) <= budget_ && Exceeded(by);
+    std::vector<Candidate> candidates;
+    const auto consider = [&](CompactionJob job) {
+      const bool erases =
+          std::ranges::any_of(job.rows, [&](size_t row) { return MustErase(row, by); });
+      if (!erases && (only_erasing || Gain(job, by) == 0)) return;
+      const int64_t freed = jobs_.Freed(job, inputs_.now);
+      const int64_t read = jobs_.BytesRead(job);
+      const int64_t written = read - freed;
+      const int64_t dying = jobs_.Freed(job, inputs_.now + options_.after / 4) - freed;
+      const int64_t cost = written + dying + read / 16 + kJobOverheadBytes;
+      const double score = static_cast<double>(Gain(job, due_)) / static_cast<double>(cost);
+      candidates.push_back({std::move(job), score, dying * 4 > written && dying > 0});
+    };
+    for (size_t row = 0; row < census_.rows().size(); ++row) {
+      consider(jobs_.PushDown(row));
+      if (CompactionJob job = jobs_.Rewrite(row); job.covers_older_data) consider(std::move(job));
+    }
+    std::ranges::stable_sort(candidates, std::greater(), &Candidate::score);
+    return candidates;
+  }
+
+  int64_t Gain(const CompactionJob& job, Time by) const {
+    return jobs_.Freed(job, by) + jobs_.Approached(job, by) / 2;
+  }
+
+  int64_t DiskNeeded(const CompactionJob& job) const {
+    // The extra covers an error in the estimate of what is dead.
+    const int64_t written = jobs_.FileBytesWritten(job, inputs_.now);
+    return written + written / 8 + kJobOverheadBytes;
+  }
+
+  bool IsStuck(size_t row) const { return inputs_.stuck_tables.contains(TableAt(row).number); }
+
+  // Replaces a job that is too large by a first step towards it: pushing fewer tables, or cutting
+  // the top table into pieces that each overlap a part of the level below.
+  void Shrink(CompactionJob& job, int64_t limit) const {
+    if (TableAt(job.rows.front()).level == 0 && job.output_level > 0) {
+      job = jobs_.PushDown(jobs_.OldestUnsorted());
+      if (DiskNeeded(job) <= limit) return;
+    }
+    const size_t top = job.rows.front();
+    if (job.rows.size() <= 3 || job.output_level == 1) return;
+    if (TableAt(top).file_bytes < kMinSplitBytes || IsStuck(top)) return;
+    const int64_t pieces = 2 * DiskNeeded(job) / std::max<int64_t>(limit, 1);
+    job = {.rows = {top},
+           .output_level = job.output_level - 1,
+           .output_file_bytes = std::max(TableAt(top).file_bytes / pieces, 4 * kKiB),
+           .covers_older_data = true};
+  }
+
+  // Makes `job` one that can run now, or says why it cannot.
+  std::string Fit(CompactionJob& job) const {
+    const int64_t limit = std::min(kMaxJobBytes, inputs_.free_disk_bytes);
+    if (DiskNeeded(job) > limit) Shrink(job, limit);
+    if (DiskNeeded(job) > inputs_.free_disk_bytes) {
+      return NeedsDisk(DiskNeeded(job), inputs_.free_disk_bytes);
+    }
+    if (std::ranges::any_of(job.rows, [&](size_t row) { return TableAt(row).being_compacted; })) {
+      return "it is waiting for another compaction of the same tables";
+    }
+    const size_t top = job.rows.front();
+    if (job.output_level == TableAt(top).level && IsStuck(top)) {
+      return absl::StrCat("rewriting table ", TableAt(top).number, " freed nothing; it will retry");
+    }
+    return "";
+  }
+
+  const Census& census_;
+  const PlanInputs& inputs_;
+  const JobBuilder jobs_;
+  const ReclaimOptions& options_;
+  int64_t budget_;
+  Time due_;        // Bytes dead by then count against the budget.
+  Time last_call_;  // Bytes dead by then cannot wait for more to die.
+};
+
+}  // namespace
+
+int64_t AllowedOverdueBytes(int64_t live_bytes, double slack) {
+  return static_cast<int64_t>(static_cast<double>(live_bytes) * slack) + kFixedAllowance;
+}
+
+std::string NeedsDisk(int64_t needed_bytes, int64_t free_bytes) {
+  return absl::StrCat("it needs ", FormatBytes(needed_bytes), " of free disk and has ",
+                      FormatBytes(free_bytes), "; free some space");
+}
+
+Plan PlanReclaim(const Census& census, const PlanInputs& inputs) {
+  return Planner(census, inputs).Choose();
+}
+
+}  // namespace ebbkv::storage

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_set.h"
+#include "ebbkv/options.h"
+#include "storage/census.h"
+#include "storage/compaction_job.h"
+
+namespace ebbkv::storage {
+
+// The bound of the reclaim promise.
+int64_t AllowedOverdueBytes(int64_t live_bytes, double slack);
+
+// The blocker for work that does not fit on the disk.
+std::string NeedsDisk(int64_t needed_bytes, int64_t free_bytes);
+
+struct PlanInputs {
+  Time now;
+  ReclaimOptions options;
+  int64_t free_disk_bytes = 0;
+  // Tables that came out of a rewrite no smaller, so that another would be in vain.
+  absl::flat_hash_set<uint64_t> stuck_tables;
+};
+
+struct Plan {
+  std::optional<CompactionJob> job;
+  // Set when work is due but no job can run.
+  std::string blocker;
+};
+
+// Chooses the compaction to run now, if any. A pure function.
+//
+// Bytes become due halfway to `options.after`: earlier would rewrite data that is about to die,
+// later would leave no time for the work. While more is due than the promise can spare, the job
+// that frees most for what it writes is chosen. Otherwise only jobs that cost next to nothing are.
+Plan PlanReclaim(const Census& census, const PlanInputs& inputs);
+
+}  // namespace ebbkv::storage

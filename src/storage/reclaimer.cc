@@ -1,0 +1,188 @@
+#include "storage/reclaimer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "base/atomic_max.h"
+#include "base/units.h"
+
+namespace ebbkv::storage {
+namespace {
+
+using std::chrono::seconds;
+
+// About the most that one of RocksDB's own compactions writes.
+constexpr int64_t kOrdinaryCompactionBytes = kGiB;
+
+// Nobody knows what unflushed writes have killed, so they are flushed as if all were dead.
+// Flushing after a range delete or a burst is only so that status tells the truth sooner.
+bool IsFlushDue(const UnflushedWrites::Report& unflushed, Time now, Millis after) {
+  constexpr int64_t kBurstEffects = 1000;
+  if (unflushed.effects == 0) return false;
+  const bool burst_is_over =
+      unflushed.effects >= kBurstEffects && now - unflushed.newest >= seconds(1);
+  return now - unflushed.oldest >= std::min<Millis>(after / 2, seconds(60)) ||
+         unflushed.deletes_range || burst_is_over;
+}
+
+Usage Estimate(const Census& census, const UnflushedWrites::Report& unflushed, Time now,
+               const ReclaimOptions& options) {
+  const Time cutoff = now - options.after;
+  int64_t bytes = census.Bytes();
+  Time first_death = cutoff;
+  for (const Census::Row& row : census.rows()) {
+    first_death = std::min(first_death, row.FirstDeath().value_or(cutoff));
+  }
+  for (const TableSummary& slice : unflushed.slices) {
+    bytes += slice.bytes();
+    first_death = std::min(first_death, slice.expiry.first_deadline().value_or(cutoff));
+  }
+  const auto dead_by = [&](Time time) {
+    int64_t dead = census.Dead(time);
+    for (const TableSummary& slice : unflushed.slices) {
+      dead += slice.expiry.ExpiredBy(time) + (unflushed.oldest <= time ? slice.tombstone_bytes : 0);
+    }
+    return dead;
+  };
+
+  const int64_t dead = dead_by(now);
+  const auto expiring = [&](Millis within) {
+    return std::max<int64_t>(0, dead_by(now + within) - dead);
+  };
+  return {.live_bytes = bytes - dead,
+          .dead_bytes = dead,
+          .overdue_bytes = std::min(dead, dead_by(cutoff)),
+          .allowed_overdue_bytes = AllowedOverdueBytes(bytes - dead, options.slack),
+          .oldest_overdue = cutoff - first_death,
+          .forecast = {expiring(std::chrono::minutes(1)), expiring(std::chrono::hours(1)),
+                       expiring(std::chrono::days(1))}};
+}
+
+bool MissedErasure(const Census& census, Time now, const ReclaimOptions& options) {
+  return options.slack == 0 && std::ranges::any_of(census.rows(), [&](const Census::Row& row) {
+           return HasPassed(row.table.summary->expiry.first_deadline(), now - options.after);
+         });
+}
+
+}  // namespace
+
+Reclaimer::Reclaimer(Store& store, const ReclaimOptions& options,
+                     std::function<absl::Status()> raise_floor)
+    : store_(store), options_(options), raise_floor_(std::move(raise_floor)), tables_(store) {
+  if (const auto census = tables_.TakeCensus(); census.ok()) bytes_at_start_ = (*census)->Bytes();
+}
+
+Millis Reclaimer::period() const {
+  return std::clamp(options_.after / 20, Millis(20), Millis(500));
+}
+
+bool Reclaimer::Step(Time now) {
+  store_.disk().TendReserve();
+  // A flush that does not fit must not hold up the compaction that would make room for it.
+  const absl::StatusOr<bool> flushed = FlushIfDue(now);
+  const absl::StatusOr<bool> compacted = CompactIfDue(now);
+
+  const absl::MutexLock lock(mutex_);
+  blocker_ = (flushed.ok() ? compacted : flushed).status().message();
+  return flushed.value_or(false) || compacted.value_or(false);
+}
+
+absl::StatusOr<bool> Reclaimer::FlushIfDue(Time now) {
+  const UnflushedWrites::Report unflushed = store_.DescribeUnflushed();
+  const bool failed = !store_.failure().ok();
+  if (!failed && !(options_.enabled && IsFlushDue(unflushed, now, options_.after))) return false;
+
+  // The flush leaves out what the floor has passed. It can do without if the floor cannot rise.
+  raise_floor_().IgnoreError();
+  const int64_t needed = unflushed.FlushBytes(store_.floor()) * 9 / 8 + 256 * kKiB;
+  if (const int64_t free = store_.disk().FreeBytes(); needed > free) {
+    return absl::ResourceExhaustedError(NeedsDisk(needed, free));
+  }
+  ABSL_RETURN_IF_ERROR(store_.Flush());
+  return true;
+}
+
+absl::StatusOr<bool> Reclaimer::CompactIfDue(Time now) {
+  ABSL_ASSIGN_OR_RETURN(const auto census, tables_.TakeCensus());
+  PlanInputs inputs{.now = now, .options = options_, .free_disk_bytes = store_.disk().FreeBytes()};
+
+  // RocksDB would start compactions that cannot fit, and take the last byte from the WAL.
+  int64_t file_bytes = 0;
+  for (const Census::Row& row : census->rows()) file_bytes += row.table.file_bytes;
+  tables_.AllowOrdinaryCompactions(inputs.free_disk_bytes - store_.disk().margin() >
+                                   std::min(file_bytes, kOrdinaryCompactionBytes));
+  if (!options_.enabled) return absl::FailedPreconditionError("it is off; remove --no-reclaim");
+
+  absl::erase_if(stuck_until_, [&](const auto& table) { return table.second <= now; });
+  for (const auto& [number, until] : stuck_until_) inputs.stuck_tables.insert(number);
+  const Plan plan = PlanReclaim(*census, inputs);
+  if (!plan.blocker.empty()) return absl::UnavailableError(plan.blocker);
+  if (!plan.job) return false;
+  if (now < rested_at_) {
+    return absl::UnavailableError(absl::StrCat("it is limited to ",
+                                               FormatBytes(options_.bytes_per_second),
+                                               " a second; raise --reclaim-rate"));
+  }
+  const absl::Status status = Run(*census, *plan.job, now);
+  if (absl::IsAborted(status)) return false;
+  ABSL_RETURN_IF_ERROR(status);
+  return true;
+}
+
+absl::Status Reclaimer::Run(const Census& census, const CompactionJob& job, Time now) {
+  // After a failed write the floor is frozen, but what lies below it can still go.
+  const absl::Status raised = store_.floor() < now ? raise_floor_() : absl::OkStatus();
+  ABSL_ASSIGN_OR_RETURN(const std::vector<uint64_t> outputs, tables_.Compact(census, job));
+  ABSL_ASSIGN_OR_RETURN(const auto after, tables_.TakeCensus());
+
+  const Table& input = census.rows()[job.rows.front()].table;
+  const bool in_place = job.output_level == input.level && outputs.size() == 1;
+  int64_t written = 0;
+  for (const Census::Row& row : after->rows()) {
+    if (!std::ranges::contains(outputs, row.table.number)) continue;
+    written += row.table.file_bytes;
+    if (in_place && row.table.summary->bytes() >= input.summary->bytes()) {
+      stuck_until_[row.table.number] = now + options_.after / 4;
+    }
+  }
+  rested_at_ = now + Millis(written * 1000 / options_.bytes_per_second);
+  return raised;
+}
+
+absl::Status Reclaimer::Report(Time now, Stats& stats) {
+  // In this order, a write or flush in between cannot make a byte look reclaimed.
+  stats.written = store_.written();
+  const UnflushedWrites::Report unflushed = store_.DescribeUnflushed();
+  ABSL_ASSIGN_OR_RETURN(const auto census, tables_.TakeCensus());
+
+  Usage& usage = stats.usage = Estimate(*census, unflushed, now, options_);
+  usage.disk_bytes = DataDir::AllocatedBytes(store_.path());
+  RaiseTo(reclaimed_bytes_,
+          bytes_at_start_ + stats.written.user - usage.live_bytes - usage.dead_bytes);
+  stats.reclaimed_bytes = reclaimed_bytes_;
+  {
+    const absl::MutexLock lock(mutex_);
+    stats.reclaim_blocker = blocker_;
+  }
+
+  if (const Headroom headroom = store_.MeasureHeadroom(); headroom.for_growth == 0) {
+    const absl::Status refusal = headroom.Refusal();
+    stats.problems.push_back({absl::IsResourceExhausted(refusal) ? Problem::Kind::kDiskFull
+                                                                 : Problem::Kind::kStorageError,
+                              std::string(refusal.message())});
+  }
+  if (usage.overdue_bytes > usage.allowed_overdue_bytes || MissedErasure(*census, now, options_)) {
+    const std::string why = stats.reclaim_blocker.empty()
+                                ? "it is catching up; if this lasts, raise --reclaim-after or "
+                                  "--reclaim-slack, or use a faster disk"
+                                : stats.reclaim_blocker;
+    stats.problems.push_back(
+        {Problem::Kind::kReclaimOverdue,
+         absl::StrCat("reclaim is ", FormatBytes(usage.overdue_bytes), " behind: ", why)});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ebbkv::storage

@@ -1,0 +1,193 @@
+#include "storage/store.h"
+
+#include <rocksdb/db.h>
+
+#include <array>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "base/atomic_max.h"
+#include "storage/policy_record.h"
+#include "storage/rocks_status.h"
+
+namespace ebbkv::storage {
+namespace {
+
+rocksdb::Status AddEffect(const Effect& effect, rocksdb::WriteBatch& batch) {
+  switch (effect.kind) {
+    case Effect::Kind::kPut: {
+      const rocksdb::Slice key = effect.key;
+      const std::string trailer = effect.record().Trailer();
+      const std::array<rocksdb::Slice, 2> record = {effect.value, trailer};
+      return batch.Put({&key, 1}, {record.data(), record.size()});
+    }
+    case Effect::Kind::kDelete:
+      return batch.Delete(effect.key);
+    case Effect::Kind::kDeleteRange:
+      return batch.DeleteRange(effect.key, effect.value);
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+Store::Store(std::unique_ptr<DataDir> dir, const Options& options, rocksdb::Env& env)
+    : options_(options), dir_(std::move(dir)), disk_(env, dir_->path()) {}
+
+absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path, const Options& options,
+                                                   rocksdb::Env* env) {
+  if (env == nullptr) env = rocksdb::Env::Default();
+  ABSL_ASSIGN_OR_RETURN(auto dir, DataDir::Acquire(path));
+  std::unique_ptr<Store> store(new Store(std::move(dir), options, *env));
+  ABSL_RETURN_IF_ERROR(store->Recover(*env));
+  return store;
+}
+
+absl::Status Store::Recover(rocksdb::Env& env) {
+  disk_.TendReserve();
+  ABSL_ASSIGN_OR_RETURN(floor_file_, FloorFile::Open(env, DataDir::FloorPath(path())));
+  ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env));
+  ABSL_RETURN_IF_ERROR(SyncDirectory(env, path()));
+
+  // Opening has flushed the WAL, so all that it held is synced now.
+  ABSL_ASSIGN_OR_RETURN(const std::string floor, engine_->ReadMeta(kFloorKey));
+  applied_ = std::max(floor_file_->stamp(), Stamp(ByteReader(floor).Read<uint64_t>()));
+  engine_->state().synced_floor = applied_.load();
+
+  ABSL_ASSIGN_OR_RETURN(const std::string timeline, engine_->ReadMeta(kTimelineKey));
+  const absl::MutexLock lock(mutex_);
+  timeline_ = WriteTimeline::Decode(timeline);
+  return absl::OkStatus();
+}
+
+absl::Status Store::Apply(const Entry& entry) {
+  return entry.effects.empty() ? RaiseFloor(entry.stamp) : ApplyEffects(entry);
+}
+
+absl::Status Store::RaiseFloor(Stamp stamp) {
+  if (wal_in_doubt_) {
+    const absl::Status cause = failure();
+    return cause.ok() ? absl::UnavailableError("storage is recovering; try again") : cause;
+  }
+  ABSL_RETURN_IF_ERROR(Sync());
+  ABSL_RETURN_IF_ERROR(floor_file_->Write(stamp));
+  RaiseTo(engine_->state().synced_floor, stamp);
+  applied_ = stamp;
+  return absl::OkStatus();
+}
+
+absl::Status Store::ApplyEffects(const Entry& entry) {
+  ABSL_RETURN_IF_ERROR(failure());
+  rocksdb::DB& db = engine_->db();
+  size_t bytes = 0;
+  for (const Effect& effect : entry.effects) bytes += effect.bytes() + 8;
+  rocksdb::WriteBatch batch(bytes + 64);
+  for (const Effect& effect : entry.effects)
+    ABSL_RETURN_IF_ERROR(FromRocks(AddEffect(effect, batch)));
+
+  const auto put_meta = [&](std::string_view key, std::string_view value) {
+    return FromRocks(batch.Put(engine_->meta(), key, value));
+  };
+  if (!policy_stored_) ABSL_RETURN_IF_ERROR(put_meta(kPolicyKey, EncodePolicy(options_.reclaim)));
+  {
+    const absl::MutexLock lock(mutex_);
+    if (timeline_.Note(db.GetLatestSequenceNumber() + 1, entry.stamp.time(),
+                       options_.reclaim.after)) {
+      ABSL_RETURN_IF_ERROR(put_meta(kTimelineKey, timeline_.Encode()));
+    }
+  }
+  std::string floor;
+  AppendBigEndian(floor, entry.stamp.bits());
+  ABSL_RETURN_IF_ERROR(put_meta(kFloorKey, floor));
+
+  rocksdb::WriteOptions write;
+  write.sync = options_.sync == SyncMode::kAlways || entry.reveals_expiry;
+  if (const absl::Status status = FromRocks(db.Write(write, &batch)); !status.ok()) {
+    wal_in_doubt_ = true;
+    engine_->state().set_failure(status);
+    return {status.code(), absl::StrCat(status.message(), "; the write may or may not be kept")};
+  }
+
+  policy_stored_ = true;
+  wal_bytes_ += static_cast<int64_t>(batch.GetDataSize());
+  if (write.sync) RaiseTo(engine_->state().synced_floor, entry.stamp);
+  applied_ = entry.stamp;
+  const absl::MutexLock lock(mutex_);
+  unflushed_.Add(entry, db.GetLatestSequenceNumber());
+  return absl::OkStatus();
+}
+
+absl::Status Store::Sync() {
+  const Stamp applied = applied_;
+  if (applied <= engine_->state().synced_floor.load()) return absl::OkStatus();
+  if (const absl::Status status = FromRocks(engine_->db().SyncWAL()); !status.ok()) {
+    engine_->state().set_failure(status);
+    return status;
+  }
+  RaiseTo(engine_->state().synced_floor, applied);
+  return absl::OkStatus();
+}
+
+absl::Status Store::Flush() {
+  rocksdb::DB& db = engine_->db();
+  EngineState& state = engine_->state();
+  const bool resuming = !failure().ok();
+  const Stamp applied = applied_;
+  const uint64_t sequence = db.GetLatestSequenceNumber();
+  {
+    const absl::MutexLock lock(mutex_);
+    unflushed_.CloseSlice();
+  }
+  if (resuming) ABSL_RETURN_IF_ERROR(FromRocks(db.Resume()));
+  rocksdb::FlushOptions flush;
+  flush.allow_write_stall = true;
+  ABSL_RETURN_IF_ERROR(FromRocks(db.Flush(flush, {engine_->data(), engine_->meta()})));
+
+  RaiseTo(state.flushed_sequence, sequence);
+  RaiseTo(state.synced_floor, applied);
+  if (resuming) {
+    wal_in_doubt_ = false;
+    state.set_failure(absl::OkStatus());
+    options_.log(LogLevel::kInfo, "writes resumed");
+  }
+  return absl::OkStatus();
+}
+
+Headroom Store::MeasureHeadroom() const {
+  if (absl::Status status = failure(); !status.ok()) return {.failure = std::move(status)};
+  absl::ReleasableMutexLock lock(mutex_);
+  unflushed_.DropThrough(engine_->state().flushed_sequence);
+  const int64_t unflushed = unflushed_.bytes();
+  lock.Release();
+  return disk_.Measure(unflushed);
+}
+
+int64_t Store::MemoryBytes() const {
+  using Properties = rocksdb::DB::Properties;
+  uint64_t memtables = 0;
+  uint64_t cache = 0;
+  engine_->db().GetIntProperty(Properties::kSizeAllMemTables, &memtables);
+  engine_->db().GetIntProperty(Properties::kBlockCacheUsage, &cache);
+  return static_cast<int64_t>(memtables + cache);
+}
+
+UnflushedWrites::Report Store::DescribeUnflushed() const {
+  const absl::MutexLock lock(mutex_);
+  unflushed_.DropThrough(engine_->state().flushed_sequence);
+  return unflushed_.Describe();
+}
+
+WriteTimeline Store::timeline() const {
+  const absl::MutexLock lock(mutex_);
+  return timeline_;
+}
+
+BytesWritten Store::written() const {
+  const absl::MutexLock lock(mutex_);
+  return {.user = unflushed_.added_bytes(),
+          .wal = wal_bytes_,
+          .flush = engine_->state().flush_bytes,
+          .compaction = engine_->state().compaction_bytes};
+}
+
+}  // namespace ebbkv::storage

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "base/key_range.h"
+#include "ebbkv/options.h"
+#include "ebbkv/stats.h"
+#include "storage/data_dir.h"
+#include "storage/disk_guard.h"
+#include "storage/engine.h"
+#include "storage/entry.h"
+#include "storage/floor_file.h"
+#include "storage/unflushed_writes.h"
+#include "storage/write_timeline.h"
+
+namespace ebbkv::storage {
+
+// The records of one data directory, and its floor. It reads no clock and judges no deadline:
+// expired records are returned until a compaction drops them.
+//
+// Thread-safe, except that only one thread at a time may call Apply().
+class Store {
+ public:
+  // A record that is passed to a visitor is valid only during the call.
+  using ReadVisitor = absl::FunctionRef<void(size_t index, const Record&)>;
+  using WalkVisitor = absl::FunctionRef<bool(std::string_view key, const Record&)>;
+
+  // The most that one Read() loads.
+  static constexpr int64_t kMaxReadBytes = 2 * kMaxValueBytes;
+
+  // `env`, which tests use to inject faults, must outlive the store.
+  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path,
+                                                     const Options& options,
+                                                     rocksdb::Env* env = nullptr);
+
+  // Every entry stamped up to here is applied and synced, so a deadline at or below it has passed
+  // for good. Read it before the record that it is to judge.
+  Time floor() const { return engine_->state().synced_floor.load().time(); }
+  // The stamp of the last entry applied, synced or not.
+  Stamp applied() const { return applied_; }
+
+  // Visits, in order, those of `keys` that have a record, all as of one moment.
+  // OutOfRange, before any visit, if they come to more than kMaxReadBytes.
+  absl::Status Read(std::span<const std::string_view> keys, ReadVisitor visit) const;
+
+  // Visits records in key order until `visit` returns false or a few milliseconds of work are
+  // done, so that no reader keeps replaced tables on disk. Advances `range.begin` past what it
+  // covered; the range is empty once it is exhausted.
+  absl::Status Walk(KeyRange& range, WalkVisitor visit) const;
+
+  // OK means applied, and synced if the sync mode or the entry asks for that. After an error the
+  // effects are not visible, but may be after a crash. Stamps must rise.
+  absl::Status Apply(const Entry& entry);
+  // Syncs the entries applied so far, raising the floor.
+  absl::Status Sync();
+  Headroom MeasureHeadroom() const;
+
+  // Why writes have stopped, or OK.
+  absl::Status failure() const { return engine_->state().failure(); }
+  // Moves the memtables to tables, which frees the WAL. After a failure, success resumes writes.
+  absl::Status Flush();
+
+  // What the memtables and the block cache hold.
+  int64_t MemoryBytes() const;
+
+  // For the reclaimer.
+  Engine& engine() const { return *engine_; }
+  const DiskGuard& disk() const { return disk_; }
+  const std::string& path() const { return dir_->path(); }
+  UnflushedWrites::Report DescribeUnflushed() const;
+  WriteTimeline timeline() const;
+  BytesWritten written() const;
+
+ private:
+  Store(std::unique_ptr<DataDir> dir, const Options& options, rocksdb::Env& env);
+
+  absl::Status Recover(rocksdb::Env& env);
+  absl::Status ApplyEffects(const Entry& entry);
+  absl::Status RaiseFloor(Stamp stamp);
+
+  const Options options_;
+  const std::unique_ptr<DataDir> dir_;
+  const DiskGuard disk_;
+  std::unique_ptr<FloorFile> floor_file_;
+  std::unique_ptr<Engine> engine_;
+  std::atomic<Stamp> applied_;
+  // The WAL may hold an entry that failed. Until a flush discards it, a crash could bring it back,
+  // so no floor may promise that a key has expired.
+  std::atomic<bool> wal_in_doubt_ = false;
+  std::atomic<int64_t> wal_bytes_ = 0;
+  bool policy_stored_ = false;
+
+  mutable absl::Mutex mutex_;
+  mutable UnflushedWrites unflushed_ ABSL_GUARDED_BY(mutex_);
+  WriteTimeline timeline_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace ebbkv::storage

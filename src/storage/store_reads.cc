@@ -1,0 +1,92 @@
+#include <rocksdb/db.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "absl/container/fixed_array.h"
+#include "absl/status/status_macros.h"
+#include "storage/rocks_status.h"
+#include "storage/store.h"
+
+namespace ebbkv::storage {
+namespace {
+
+// One Walk() ends at whichever of these comes first.
+constexpr int kMaxWalkRecords = 16'384;
+constexpr int kMaxWalkTombstonesInARow = 16'384;
+constexpr Millis kMaxWalkTime{10};
+
+absl::Status BadRecord() {
+  return FromRocks(rocksdb::Status::Corruption("a record has an unknown format"));
+}
+
+absl::Status Visit(size_t index, const rocksdb::Status& status, const rocksdb::Slice& value,
+                   Store::ReadVisitor visit) {
+  if (status.IsNotFound()) return absl::OkStatus();
+  if (!status.ok()) return FromRocks(status);
+  const auto record = Record::Decode(value.ToStringView());
+  if (!record) return BadRecord();
+  visit(index, *record);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Store::Read(std::span<const std::string_view> keys, ReadVisitor visit) const {
+  if (keys.empty()) return absl::OkStatus();
+  rocksdb::ReadOptions options;
+  if (keys.size() == 1) {
+    rocksdb::PinnableSlice value;
+    const rocksdb::Status status = engine_->db().Get(options, engine_->data(), keys[0], &value);
+    return Visit(0, status, value, visit);
+  }
+
+  constexpr size_t kInline = 32;
+  const absl::FixedArray<rocksdb::Slice, kInline> slices(keys.begin(), keys.end());
+  absl::FixedArray<rocksdb::PinnableSlice, kInline> values(keys.size());
+  absl::FixedArray<rocksdb::Status, kInline> statuses(keys.size());
+  options.value_size_soft_limit = kMaxReadBytes;
+  engine_->db().MultiGet(options, engine_->data(), keys.size(), slices.data(), values.data(),
+                         statuses.data());
+  if (std::ranges::any_of(statuses, &rocksdb::Status::IsAborted)) {
+    return absl::OutOfRangeError("the values are too large to read at once");
+  }
+  for (size_t i = 0; i < keys.size(); ++i) {
+    ABSL_RETURN_IF_ERROR(Visit(i, statuses[i], values[i], visit));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Store::Walk(KeyRange& range, WalkVisitor visit) const {
+  if (range.empty()) return absl::OkStatus();
+  const auto stop_at = std::chrono::steady_clock::now() + kMaxWalkTime;
+  const rocksdb::Slice end = range.end;
+  rocksdb::ReadOptions options;
+  options.iterate_upper_bound = &end;
+  options.max_skippable_internal_keys = kMaxWalkTombstonesInARow;
+  options.fill_cache = false;
+  const std::unique_ptr<rocksdb::Iterator> it(engine_->db().NewIterator(options, engine_->data()));
+
+  int records = 0;
+  for (it->Seek(range.begin); it->Valid(); it->Next()) {
+    const auto record = Record::Decode(it->value().ToStringView());
+    if (!record) return BadRecord();
+    const bool wants_more = visit(it->key().ToStringView(), *record);
+    range.begin.assign(it->key().ToStringView()).push_back('\0');
+    if (!wants_more || ++records == kMaxWalkRecords || std::chrono::steady_clock::now() > stop_at) {
+      return absl::OkStatus();
+    }
+  }
+  if (it->status().IsIncomplete()) {
+    // It gave up among tombstones, and this is the last that it passed.
+    std::string reached;
+    ABSL_RETURN_IF_ERROR(FromRocks(it->GetProperty("rocksdb.iterator.internal-key", &reached)));
+    range.begin = std::max(range.begin, reached);
+    return absl::OkStatus();
+  }
+  ABSL_RETURN_IF_ERROR(FromRocks(it->status()));
+  range.begin = range.end;
+  return absl::OkStatus();
+}
+
+}  // namespace ebbkv::storage

@@ -1,0 +1,147 @@
+#include "storage/table_summary.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace ebbkv::storage {
+namespace {
+
+// Stored in tables, so it can never change.
+uint64_t HashKey(std::string_view key) { return XXH3_64bits(key.data(), key.size()); }
+
+void AppendString(std::string& out, std::string_view text) {
+  AppendBigEndian(out, static_cast<uint32_t>(text.size()));
+  out += text;
+}
+
+std::string ReadString(ByteReader& reader) {
+  return std::string(reader.ReadBytes(reader.Read<uint32_t>()));
+}
+
+}  // namespace
+
+std::optional<TableSummary> TableSummary::Decode(std::string_view bytes) {
+  ByteReader reader(bytes);
+  TableSummary summary;
+  summary.record_bytes = reader.Read<int64_t>();
+  summary.tombstone_bytes = reader.Read<int64_t>();
+  summary.expiring_key_bytes = reader.Read<int64_t>();
+  summary.expiry = ExpiryHistogram::Decode(reader);
+  for (auto count = reader.Read<uint32_t>(); count > 0 && reader.ok(); --count) {
+    Sample& sample = summary.samples.emplace_back();
+    sample.key_hash = reader.Read<uint64_t>();
+    sample.key_head = reader.Read<uint64_t>();
+    sample.weight = reader.Read<uint32_t>();
+    if (const auto millis = reader.Read<int64_t>()) sample.deadline = FromUnixMillis(millis);
+  }
+  for (auto count = reader.Read<uint32_t>(); count > 0 && reader.ok(); --count) {
+    summary.marks.push_back(reader.Read<uint64_t>());
+  }
+  for (auto count = reader.Read<uint32_t>(); count > 0 && reader.ok(); --count) {
+    KeyRange range{ReadString(reader), ReadString(reader)};
+    summary.deleted_ranges.push_back({std::move(range), reader.Read<uint64_t>()});
+  }
+  if (!reader.ok()) return std::nullopt;
+  return summary;
+}
+
+std::string TableSummary::Encode() const {
+  std::string out;
+  AppendBigEndian(out, record_bytes);
+  AppendBigEndian(out, tombstone_bytes);
+  AppendBigEndian(out, expiring_key_bytes);
+  expiry.Encode(out);
+  AppendBigEndian(out, static_cast<uint32_t>(samples.size()));
+  for (const Sample& sample : samples) {
+    AppendBigEndian(out, sample.key_hash);
+    AppendBigEndian(out, sample.key_head);
+    AppendBigEndian(out, static_cast<uint32_t>(sample.weight));
+    AppendBigEndian(out, ToUnixMillis(sample.deadline.value_or(Time())));
+  }
+  AppendBigEndian(out, static_cast<uint32_t>(marks.size()));
+  for (const uint64_t mark : marks) AppendBigEndian(out, mark);
+  AppendBigEndian(out, static_cast<uint32_t>(deleted_ranges.size()));
+  for (const auto& [range, sequence] : deleted_ranges) {
+    AppendString(out, range.begin);
+    AppendString(out, range.end);
+    AppendBigEndian(out, sequence);
+  }
+  return out;
+}
+
+int64_t TableSummary::ExpiredValueBytes(Time time) const {
+  const int64_t expired = expiry.ExpiredBy(time);
+  if (expired == 0) return 0;
+  const double share =
+      static_cast<double>(expired) / static_cast<double>(expiry.ExpiredBy(Time::max()));
+  return expired - static_cast<int64_t>(share * static_cast<double>(expiring_key_bytes));
+}
+
+uint64_t KeyHead(std::string_view key) {
+  std::array<char, sizeof(uint64_t)> head{};
+  key.copy(head.data(), head.size());
+  return ByteReader({head.data(), head.size()}).Read<uint64_t>();
+}
+
+void SampledKeys::Add(uint64_t key_hash, uint64_t sequence) {
+  const absl::MutexLock lock(mutex_);
+  uint64_t& latest = sequences_[key_hash];
+  latest = std::max(latest, sequence);
+}
+
+bool SampledKeys::Contains(uint64_t key_hash) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  return sequences_.contains(key_hash);
+}
+
+size_t SampledKeys::size() const {
+  const absl::ReaderMutexLock lock(mutex_);
+  return sequences_.size();
+}
+
+void SampledKeys::Retain(const absl::flat_hash_set<uint64_t>& in_tables, uint64_t sequence) {
+  const absl::MutexLock lock(mutex_);
+  absl::erase_if(sequences_, [&](const auto& key) {
+    return key.second <= sequence && !in_tables.contains(key.first);
+  });
+}
+
+void TableSummarizer::AddPut(std::string_view key, const Record& record, uint64_t sequence) {
+  const auto bytes = static_cast<int64_t>(key.size() + record.encoded_size());
+  summary_.record_bytes += bytes;
+  if (record.deadline) {
+    summary_.expiring_key_bytes += std::ssize(key);
+    expiry_.Add(*record.deadline, bytes);
+  }
+
+  const uint64_t hash = HashKey(key);
+  if (std::cmp_less(hash % TableSummary::kSampleBytes, bytes)) {
+    summary_.samples.push_back(
+        {hash, KeyHead(key), std::max(bytes, TableSummary::kSampleBytes), record.deadline});
+    sampled_keys_.Add(hash, sequence);
+  } else if (sampled_keys_.Contains(hash)) {
+    summary_.marks.push_back(hash);
+  }
+}
+
+void TableSummarizer::AddDelete(std::string_view key) {
+  summary_.tombstone_bytes += std::ssize(key);
+  const uint64_t hash = HashKey(key);
+  if (sampled_keys_.Contains(hash)) summary_.marks.push_back(hash);
+}
+
+void TableSummarizer::AddDeleteRange(KeyRange range, uint64_t sequence) {
+  summary_.tombstone_bytes += std::ssize(range.begin) + std::ssize(range.end);
+  summary_.deleted_ranges.push_back({std::move(range), sequence});
+}
+
+TableSummary TableSummarizer::Finish() {
+  summary_.expiry = expiry_.Build();
+  return std::move(summary_);
+}
+
+}  // namespace ebbkv::storage

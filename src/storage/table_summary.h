@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/synchronization/mutex.h"
+#include "base/key_range.h"
+#include "ebbkv/options.h"
+#include "storage/expiry_histogram.h"
+#include "storage/record.h"
+
+namespace ebbkv::storage {
+
+struct DeletedRange {
+  KeyRange range;
+  uint64_t sequence;
+};
+
+// What a table file says about itself, so that its dead bytes can be counted without reading it.
+//
+// The histogram gives the expired bytes. Bytes hidden by a newer version or a delete are counted
+// from samples. Whether a record is sampled depends only on its key and size, so it stays sampled
+// through every compaction. A table that holds a sampled key without sampling it leaves a mark.
+// A sample is then hidden exactly when a newer table samples, marks or range-deletes its key.
+struct TableSummary {
+  // One record is sampled for about this many bytes.
+  static constexpr int64_t kSampleBytes = 256 * kKiB;
+
+  struct Sample {
+    uint64_t key_hash;
+    uint64_t key_head;  // See KeyHead().
+    int64_t weight;     // The bytes that it stands for.
+    Deadline deadline;
+  };
+
+  int64_t record_bytes = 0;        // Keys and records of puts.
+  int64_t tombstone_bytes = 0;     // Keys of deletes.
+  int64_t expiring_key_bytes = 0;  // What is left if every expiring record becomes a tombstone.
+  ExpiryHistogram expiry;
+  std::vector<Sample> samples;
+  std::vector<uint64_t> marks;
+  std::vector<DeletedRange> deleted_ranges;
+
+  static std::optional<TableSummary> Decode(std::string_view bytes);
+  std::string Encode() const;
+
+  int64_t bytes() const { return record_bytes + tombstone_bytes; }
+  // What a rewrite frees at `time` when each expired record has to leave a tombstone.
+  int64_t ExpiredValueBytes(Time time) const;
+};
+
+// The first eight bytes of a key, padded with zeros, as a number that sorts as keys do.
+uint64_t KeyHead(std::string_view key);
+
+// The hashes of all keys that some table has sampled. Thread-safe.
+class SampledKeys {
+ public:
+  void Add(uint64_t key_hash, uint64_t sequence);
+  bool Contains(uint64_t key_hash) const;
+  size_t size() const;
+  // Forgets all but `in_tables`, and those added after `sequence`, whose flush may be under way.
+  void Retain(const absl::flat_hash_set<uint64_t>& in_tables, uint64_t sequence);
+
+ private:
+  mutable absl::Mutex mutex_;
+  absl::flat_hash_map<uint64_t, uint64_t> sequences_ ABSL_GUARDED_BY(mutex_);
+};
+
+// Summarises a table as it is written. `sampled_keys` must outlive it.
+class TableSummarizer {
+ public:
+  explicit TableSummarizer(SampledKeys& sampled_keys) : sampled_keys_(sampled_keys) {}
+
+  void AddPut(std::string_view key, const Record& record, uint64_t sequence);
+  void AddDelete(std::string_view key);
+  void AddDeleteRange(KeyRange range, uint64_t sequence);
+  TableSummary Finish();
+
+ private:
+  SampledKeys& sampled_keys_;
+  TableSummary summary_;
+  ExpiryHistogram::Builder expiry_;
+};
+
+}  // namespace ebbkv::storage

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "storage/entry.h"
+#include "storage/table_summary.h"
+
+namespace ebbkv::storage {
+
+// The writes that only the WAL and the memtables hold so far. Not thread-safe.
+class UnflushedWrites {
+ public:
+  struct Report {
+    // Sizes and deadlines, in slices. Overwrites among them are not seen.
+    std::vector<TableSummary> slices;
+    int64_t effects = 0;
+    bool deletes_range = false;
+    Time oldest;
+    Time newest;
+
+    // About the size of the table that a flush at `time` would write.
+    int64_t FlushBytes(Time time) const;
+  };
+
+  // `sequence` is RocksDB's after applying `entry`.
+  void Add(const Entry& entry, uint64_t sequence);
+  // Forgets the slices whose writes up to `sequence` have all been flushed.
+  void DropThrough(uint64_t sequence);
+  // Makes the next write begin a slice, so that a flush now leaves none half flushed.
+  void CloseSlice();
+
+  int64_t bytes() const;
+  // Every byte ever added.
+  int64_t added_bytes() const { return added_bytes_; }
+  Report Describe() const;
+
+ private:
+  struct Slice {
+    TableSummary summary;
+    uint64_t last_sequence = 0;
+    int64_t effects = 0;
+    bool deletes_range = false;
+    Time oldest;
+  };
+
+  std::deque<Slice> slices_;
+  bool last_is_open_ = false;
+  ExpiryHistogram::Builder open_expiry_;
+  Time newest_;
+  int64_t added_bytes_ = 0;
+};
+
+}  // namespace ebbkv::storage

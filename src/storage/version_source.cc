@@ -1,0 +1,183 @@
+#include "storage/version_source.h"
+
+#include <rocksdb/db.h>
+#include <rocksdb/sst_file_reader.h>
+#include <rocksdb/wal_filter.h>
+
+#include <algorithm>
+#include <bit>
+#include <queue>
+#include <tuple>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "storage/record.h"
+#include "storage/rocks_hooks.h"
+#include "storage/rocks_status.h"
+
+namespace ebbkv::storage {
+namespace {
+
+using rocksdb::Slice;
+
+bool ComesAfter(const Version& a, const Version& b) {
+  return std::tie(a.key, b.sequence) > std::tie(b.key, a.sequence);
+}
+
+Version MakeVersion(const Slice& key, uint64_t sequence, bool is_put, const Slice& value) {
+  return {key.ToString(), sequence, static_cast<int64_t>(key.size() + value.size()), is_put,
+          Record::Decode(value.ToStringView()).value_or(Record()).deadline};
+}
+
+}  // namespace
+
+// Versions in order.
+class VersionSource::Run {
+ public:
+  virtual ~Run() = default;
+  // Loads the next version into `current`. False at the end.
+  virtual absl::StatusOr<bool> Next() = 0;
+
+  Version current;
+};
+
+class VersionSource::TableRun final : public Run {
+ public:
+  absl::Status Open(const rocksdb::SstFileMetaData& file, std::vector<DeletedRange>& ranges) {
+    ABSL_RETURN_IF_ERROR(FromRocks(reader_.Open(file.directory + "/" + file.relative_filename)));
+    TableSummary summary = ReadSummary(*reader_.GetTableProperties()).value_or(TableSummary());
+    std::ranges::move(summary.deleted_ranges, std::back_inserter(ranges));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> Next() override {
+    if (iterator_) {
+      iterator_->Next();
+    } else {
+      iterator_ = reader_.NewTableIterator();
+      iterator_->SeekToFirst();
+    }
+    ABSL_RETURN_IF_ERROR(FromRocks(iterator_->status()));
+    if (!iterator_->Valid()) return false;
+    rocksdb::ParsedEntryInfo entry;
+    ABSL_RETURN_IF_ERROR(FromRocks(reader_.ParseTableIteratorKey(iterator_->key(), &entry)));
+    current = MakeVersion(entry.user_key, entry.sequence, entry.type == rocksdb::kEntryPut,
+                          iterator_->value());
+    return true;
+  }
+
+ private:
+  // All tables share one block cache this way.
+  static const rocksdb::Options& SharedOptions() {
+    static const rocksdb::Options options;
+    return options;
+  }
+
+  rocksdb::SstFileReader reader_{SharedOptions()};
+  std::unique_ptr<rocksdb::Iterator> iterator_;
+};
+
+// Collects the WAL's entries as RocksDB replays it.
+class VersionSource::WalRun final : public Run,
+                                    public rocksdb::WalFilter,
+                                    rocksdb::WriteBatch::Handler {
+ public:
+  explicit WalRun(std::vector<DeletedRange>& ranges) : ranges_(ranges) {}
+  const char* Name() const override { return "ebbkv.WalRun"; }
+
+  WalProcessingOption LogRecordFound(unsigned long long, const std::string&,
+                                     const rocksdb::WriteBatch& batch, rocksdb::WriteBatch*,
+                                     bool*) override {
+    // A batch begins with the sequence number of its first entry, in little-endian order.
+    sequence_ = std::byteswap(ByteReader(batch.Data()).Read<uint64_t>());
+    return batch.Iterate(this).ok() ? WalProcessingOption::kContinueProcessing
+                                    : WalProcessingOption::kCorruptedRecord;
+  }
+
+  void Sort() { std::ranges::sort(versions_, ComesAfter); }
+
+  absl::StatusOr<bool> Next() override {
+    if (versions_.empty()) return false;
+    current = std::move(versions_.back());
+    versions_.pop_back();
+    return true;
+  }
+
+ private:
+  static constexpr uint32_t kDataFamily = 0;
+
+  rocksdb::Status Add(uint32_t family, const Slice& key, bool is_put, const Slice& value) {
+    if (family == kDataFamily) versions_.push_back(MakeVersion(key, sequence_, is_put, value));
+    ++sequence_;
+    return rocksdb::Status::OK();
+  }
+  rocksdb::Status PutCF(uint32_t family, const Slice& key, const Slice& value) override {
+    return Add(family, key, true, value);
+  }
+  rocksdb::Status DeleteCF(uint32_t family, const Slice& key) override {
+    return Add(family, key, false, Slice());
+  }
+  rocksdb::Status DeleteRangeCF(uint32_t, const Slice& begin, const Slice& end) override {
+    ranges_.push_back({{begin.ToString(), end.ToString()}, sequence_++});
+    return rocksdb::Status::OK();
+  }
+
+  std::vector<DeletedRange>& ranges_;
+  std::vector<Version> versions_;
+  uint64_t sequence_ = 0;
+};
+
+VersionSource::VersionSource() = default;
+VersionSource::~VersionSource() = default;
+
+absl::StatusOr<std::unique_ptr<VersionSource>> VersionSource::Open(const std::string& db_path) {
+  std::unique_ptr<VersionSource> source(new VersionSource);
+  const auto wal_names = [&] {
+    std::vector<std::string> names;
+    rocksdb::Env::Default()->GetChildren(db_path, &names).PermitUncheckedError();
+    std::erase_if(names, [](const std::string& name) { return !name.ends_with(".log"); });
+    std::ranges::sort(names);
+    return names;
+  };
+  const std::vector<std::string> wals_before = wal_names();
+
+  auto wal = std::make_unique<WalRun>(source->deleted_ranges_);
+  ABSL_ASSIGN_OR_RETURN(source->engine_, Engine::OpenReadOnly(db_path, *wal));
+  // A flush between reading the list of tables and reading the WAL would hide its writes from us.
+  if (!std::ranges::includes(wal_names(), wals_before)) {
+    return absl::AbortedError("the node kept flushing during the audit; try again");
+  }
+  wal->Sort();
+  source->runs_.push_back(std::move(wal));
+
+  rocksdb::ColumnFamilyMetaData family;
+  source->engine_->db().GetColumnFamilyMetaData(source->engine_->data(), &family);
+  for (const auto& level : family.levels) {
+    for (const auto& file : level.files) {
+      auto table = std::make_unique<TableRun>();
+      ABSL_RETURN_IF_ERROR(table->Open(file, source->deleted_ranges_));
+      source->runs_.push_back(std::move(table));
+    }
+  }
+  return source;
+}
+
+absl::Status VersionSource::ForEach(absl::FunctionRef<void(const Version&)> visit) {
+  const auto later = [](const Run* a, const Run* b) { return ComesAfter(a->current, b->current); };
+  std::priority_queue<Run*, std::vector<Run*>, decltype(later)> heads;
+  const auto advance = [&](Run* run) -> absl::Status {
+    ABSL_ASSIGN_OR_RETURN(const bool has_more, run->Next());
+    if (has_more) heads.push(run);
+    return absl::OkStatus();
+  };
+  for (const auto& run : runs_) ABSL_RETURN_IF_ERROR(advance(run.get()));
+  while (!heads.empty()) {
+    Run* run = heads.top();
+    heads.pop();
+    visit(run->current);
+    ABSL_RETURN_IF_ERROR(advance(run));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ebbkv::storage

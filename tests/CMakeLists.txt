@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Optimising test bodies would only slow the build.
+add_compile_options(-O0)
+
+add_library(ebbkv_test_support STATIC support/basics.cc support/faulty_disk.cc support/node_test.cc)
+target_include_directories(ebbkv_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ebbkv_test_support PUBLIC ebbkv_redis GTest::gmock_main RocksDB::rocksdb)
+
+add_custom_target(unit_tests)
+
+# ebbkv_test(LAYER FILES...) makes one test program for a layer.
+function(ebbkv_test layer)
+  list(TRANSFORM ARGN PREPEND ${layer}/ OUTPUT_VARIABLE sources)
+  add_executable(${layer}_test ${sources})
+  target_link_libraries(${layer}_test PRIVATE ebbkv_test_support)
+  add_dependencies(unit_tests ${layer}_test)
+  gtest_discover_tests(${layer}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+endfunction()
+
+ebbkv_test(base text_test.cc time_keeper_test.cc units_test.cc)
+ebbkv_test(storage data_dir_test.cc reclaim_plan_test.cc summary_test.cc)
+ebbkv_test(kv db_test.cc durability_test.cc expiry_test.cc model_test.cc reclaim_test.cc)
+ebbkv_test(redis resp_parser_test.cc scan_test.cc session_test.cc)
+
+# `./dev fuzz` builds the first with clang, and the package test builds the second from outside.
+# They are named here so that clang-tidy sees them.
+add_library(linted_only OBJECT EXCLUDE_FROM_ALL fuzz/resp_parser_fuzz.cc ../examples/embed/main.cc)
+target_link_libraries(linted_only PRIVATE ebbkv_base)

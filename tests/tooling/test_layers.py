@@ -1,0 +1,40 @@
+"""Includes point down the table of layers in docs/architecture.md."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+# Top first. Layers on one row do not include each other, except as listed in PEERS.
+ROWS = [["cli"], ["redis", "admin"], ["kv"], ["storage"], ["base"], ["ebbkv"]]
+PEERS = {("admin", "redis/counters.h")}
+DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
+# Each of these libraries stays inside the layer that adapts it.
+ADAPTERS = {"rocksdb/": "storage", "asio": "redis", "httplib": "admin", "prometheus/": "admin"}
+
+
+def violations(layer, text):
+    for header in re.findall(r'^#include "(\w+/[^"]+)"', text, re.MULTILINE):
+        target = header.split("/")[0]
+        inward = target in ("absl", layer) or (layer, header) in PEERS
+        if not inward and DEPTH[target] <= DEPTH[layer]:
+            yield header
+    for header in re.findall(r"^#include <([^>]+)>", text, re.MULTILINE):
+        if any(header.startswith(name) and layer != owner for name, owner in ADAPTERS.items()):
+            yield header
+
+
+def test_includes_point_down():
+    files = [*ROOT.glob("src/*/*.h"), *ROOT.glob("src/*/*.cc"), *ROOT.glob("include/ebbkv/*.h")]
+    assert {file.parent.name for file in files} == set(DEPTH)
+    found = [
+        f"{file.relative_to(ROOT)} includes {header}"
+        for file in files
+        for header in violations(file.parent.name, file.read_text())
+    ]
+    assert found == []
+
+
+def test_the_check_notices_each_kind_of_violation():
+    text = '#include "kv/node.h"\n#include "admin/http.h"\n#include <rocksdb/db.h>\n'
+    assert list(violations("redis", text)) == ["admin/http.h", "rocksdb/db.h"]
+    assert list(violations("storage", text)) == ["kv/node.h", "admin/http.h"]

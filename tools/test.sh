@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# ./dev test, sanitize and fuzz. Sourced by ./dev.
+
+run_unit_tests() {
+  ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
+}
+
+# run_pytest ENVIRONMENT ARGUMENTS...
+run_pytest() {
+  local prefix
+  prefix=$(env_prefix "$1")
+  shift
+  (cd "$ROOT" && "$prefix/bin/python" -m pytest --quiet "$@")
+}
+
+cmd_sanitize() {
+  local sanitizers=${1:-address,undefined}
+  local dir=$ROOT/build/sanitize-${sanitizers%%,*}
+  say "Unit tests under the sanitizers: $sanitizers"
+  configure "$dir" -DEBBKV_SANITIZE="$sanitizers"
+  cmake --build "$dir" --target unit_tests
+  TSAN_OPTIONS="suppressions=$ROOT/tests/support/tsan.supp" run_unit_tests "$dir"
+}
+
+# With SECONDS, explores from a kept corpus. Without, makes a fixed number of seeded runs.
+cmd_fuzz() {
+  local clang dir=$ROOT/build/fuzz limits=(-seed=1 -runs=300000)
+  clang=$(env_prefix lint)
+  mkdir -p "$dir/corpus"
+  [[ $# -eq 0 ]] || limits=("-max_total_time=$1" "$dir/corpus")
+  say "Fuzzing the RESP parser"
+  "$clang/bin/clang++" -std=c++23 -O1 -g -fsanitize=fuzzer,address,undefined \
+    -fno-sanitize-recover=all -I"$ROOT/include" -I"$ROOT/src" -o "$dir/resp_parser_fuzz" \
+    "$ROOT"/tests/fuzz/resp_parser_fuzz.cc "$ROOT"/src/base/numbers.cc \
+    "$ROOT"/src/redis/{resp_parser,inline_command}.cc
+  "$dir/resp_parser_fuzz" -verbosity=0 -print_final_stats=1 -artifact_prefix="$dir/" \
+    -dict="$ROOT/tests/fuzz/resp.dict" "${limits[@]}"
+}
+
+cmd_test() {
+  [[ $# -eq 0 || $* == --all ]] || die "usage: ./dev test [--all]"
+  cmd_build ebbkv_program unit_tests
+  run_unit_tests "$ROOT/build"
+  if [[ $# -eq 0 ]]; then
+    run_pytest python tests/process tests/tooling -m 'not slow and not privileged'
+    say "NOT RUN: Valkey, real clients, the full disk, the package, sanitizers and fuzzing."
+    say "./dev test --all runs those too."
+    return
+  fi
+  cmd_fuzz
+  cmd_sanitize
+  run_pytest clients tests/clients
+  run_pytest python tests/process tests/tooling tests/differential
+}
