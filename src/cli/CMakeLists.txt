@@ -13,6 +13,7 @@ target_link_libraries(ebbkv_program PRIVATE
 # Sanitizers bring their own allocator.
 if(NOT EBBKV_SANITIZE)
   find_package(mimalloc REQUIRED)
+  target_sources(ebbkv_program PRIVATE allocator.cc)
   target_link_libraries(ebbkv_program PRIVATE mimalloc)
 endif()
 

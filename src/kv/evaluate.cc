@@ -46,10 +46,12 @@ class Evaluator {
   absl::Status operator()(Put& put) {
     if (Overflows(put.expiry)) return Refuse(Refusal::kDeadlineOverflow);
     Old old;
-    if (put.with_old_value || NeedsOld(put.when, put.expiry)) {
+    const bool stillborn = HasPassed(Resolve(put.expiry, old), draft_.now());
+    if (put.with_old_value || stillborn || NeedsOld(put.when, put.expiry)) {
       ABSL_ASSIGN_OR_RETURN(old, Find(put.key, put.with_old_value || put.when == When::kEqual));
     }
-    if (Holds(put.when, old, put.expected)) {
+    result_.applied = Holds(put.when, old, put.expected);
+    if (result_.applied && (old || !stillborn)) {
       Write(put.key, std::move(put.value), Resolve(put.expiry, old));
     }
     if (old && put.with_old_value) result_.value = std::move(old->bytes);

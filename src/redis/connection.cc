@@ -156,9 +156,7 @@ void Connection::WaitForClient() {
 void Connection::OnPatienceOver() {
   if (submitted_ || (client_has_read_ && !stopping_)) {
     Pump();
-  } else if (session_.ended() || input_ended_) {
-    Close();
-  } else if (backed_up()) {
+  } else if (backed_up() && !stopping_ && !std::exchange(given_up_, true)) {
     // The client may be stuck writing. Discarding its input lets it get to reading this.
     session_.Abandon();
     Reply(output_, Protocol::kResp2)
@@ -167,6 +165,8 @@ void Connection::OnPatienceOver() {
                             ", so later commands were not run; read replies while sending, or "
                             "raise --max-unread-replies"));
     Pump();
+  } else if (session_.ended() || input_ended_) {
+    Close();
   }
 }
 

@@ -68,6 +68,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool timing_ = false;
   bool client_has_read_ = false;  // Since the timer was set.
   bool input_ended_ = false;
+  bool given_up_ = false;  // On a client that does not read; it has been told so.
   bool stopping_ = false;
 };
 

@@ -27,6 +27,8 @@ Handled Ping(const Call& call) {
   return [](const Outcome&, Reply& reply) { reply.Simple("PONG"); };
 }
 
+Handled Acknowledge(const Call&) { return ReplyOk; }
+
 Handled Select(const Call& call) {
   ABSL_ASSIGN_OR_RETURN(call.client.database, call.Database(1));
   return ReplyOk;
@@ -186,6 +188,8 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
     {"hello", -1, kNoAuth, kNoKeys, Hello, "Chooses RESP2 or RESP3, and can authenticate."},
     {"ping", -1, 0, kNoKeys, Ping, "Gives PONG."},
     {"quit", -1, kNoAuth, kNoKeys, nullptr, "Closes the connection."},
+    {"readonly", 1, 0, kNoKeys, Acknowledge, "Accepted; every read is up to date."},
+    {"readwrite", 1, 0, kNoKeys, Acknowledge, "Accepted; every read is up to date."},
     {"reset", 1, kNoAuth, kNoKeys, nullptr, "Makes the connection as new."},
     {"select", 2, 0, kNoKeys, Select, "Chooses one of the 16 databases."},
 });

@@ -110,6 +110,8 @@ Handled Scan(const Call& call) {
   int64_t count = 10;
   bool wants_strings = true;
   for (size_t i = 2; i < call.args.size(); i += 2) {
+    if (call.Is(i, "novalues")) return Error("NOVALUES option can only be used in HSCAN");
+    if (call.Is(i, "noscores")) return Error("NOSCORES option can only be used in ZSCAN");
     if (i + 1 == call.args.size()) return SyntaxError();
     if (call.Is(i, "match")) {
       pattern = call.Take(i + 1);

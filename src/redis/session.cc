@@ -18,6 +18,8 @@ bool LooksLikeHttp(const Args& args) {
   return absl::EqualsIgnoreCase(args[0], "post") || absl::EqualsIgnoreCase(args[0], "host:");
 }
 
+absl::Status NeedsPassword() { return absl::UnauthenticatedError("NOAUTH Authentication required."); }
+
 }  // namespace
 
 Session::Session(Service& service, Counters& counters, Client client)
@@ -52,7 +54,7 @@ void Session::Take(Args& args) {
   const absl::StatusOr<const CommandSpec*> found = FindCommand(args);
   if (!found.ok()) {
     ended_ = LooksLikeHttp(args);
-    Refuse(ended_ ? Error("this port speaks the Redis protocol, not HTTP") : found.status());
+    if (!ended_) Refuse(client_.authenticated ? found.status() : NeedsPassword());
     return;
   }
   const CommandSpec& spec = **found;
@@ -76,10 +78,10 @@ void Session::Refuse(const absl::Status& error) {
 
 Handled Session::Dispatch(const CommandSpec& spec, const Call& call) {
   absl::Status rejection;
-  if (!spec.Accepts(call.args.size())) {
+  if (!client_.authenticated && !spec.Has(CommandSpec::kNoAuth)) {
+    rejection = NeedsPassword();
+  } else if (!spec.Accepts(call.args.size())) {
     rejection = ArityError(spec.name);
-  } else if (!client_.authenticated && !spec.Has(CommandSpec::kNoAuth)) {
-    rejection = absl::UnauthenticatedError("NOAUTH Authentication required.");
   }
   if (!rejection.ok()) {
     if (spec.name != "exec") return rejection;

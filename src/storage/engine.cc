@@ -100,9 +100,9 @@ rocksdb::ColumnFamilyOptions MetaOptions() {
 }
 
 // Recovering the WAL writes a table, whose marks need the samples of the existing ones.
-void LoadSampledKeys(const std::string& path, rocksdb::Env& env, SampledKeys& sampled_keys) {
+absl::Status LoadSampledKeys(const std::string& path, rocksdb::Env& env, SampledKeys& sampled_keys) {
   std::vector<std::string> names;
-  env.GetChildren(path, &names).PermitUncheckedError();  // A new store has no such folder yet.
+  ABSL_RETURN_IF_ERROR(FromRocks(env.GetChildren(path, &names)));
   rocksdb::Options options;
   options.env = &env;
   for (const std::string& name : names) {
@@ -113,6 +113,7 @@ void LoadSampledKeys(const std::string& path, rocksdb::Env& env, SampledKeys& sa
     const auto summary = ReadSummary(*reader.GetTableProperties()).value_or(TableSummary());
     for (const auto& sample : summary.samples) sampled_keys.Add(sample.key_hash, 0);
   }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -137,7 +138,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::string& path,
                                                      const Options& options, rocksdb::Env& env) {
   std::unique_ptr<Engine> engine(new Engine);
   EngineState& state = engine->state_;
-  LoadSampledKeys(path, env, state.sampled_keys);
+  ABSL_RETURN_IF_ERROR(FromRocks(env.CreateDirIfMissing(path)));
+  ABSL_RETURN_IF_ERROR(LoadSampledKeys(path, env, state.sampled_keys));
   ABSL_RETURN_IF_ERROR(
       FromRocks(rocksdb::DB::Open(DbOptions(options, env, state), path,
                                   {{rocksdb::kDefaultColumnFamilyName, DataOptions(options, state)},
