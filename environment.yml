@@ -16,5 +16,4 @@ dependencies:
   - nlohmann_json=3.12.0
   - cpp-httplib=0.43.2
   - prometheus-cpp=1.3.0
-  - mimalloc=3.2
   - gtest=1.18.0

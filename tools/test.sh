@@ -22,20 +22,21 @@ cmd_sanitize() {
   TSAN_OPTIONS="suppressions=$ROOT/tests/support/tsan.supp" run_unit_tests "$dir"
 }
 
-# With SECONDS, explores from a kept corpus. Without, makes a fixed number of seeded runs.
-cmd_fuzz() {
-  local clang dir=$ROOT/build/fuzz limits=(-seed=1 -runs=300000)
+# run_fuzzer LIBFUZZER_ARGUMENTS...
+run_fuzzer() {
+  local clang dir=$ROOT/build/fuzz
   clang=$(env_prefix lint)
   mkdir -p "$dir/corpus"
-  [[ $# -eq 0 ]] || limits=("-max_total_time=$1" "$dir/corpus")
   say "Fuzzing the RESP parser"
   "$clang/bin/clang++" -std=c++23 -O1 -g -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all -I"$ROOT/include" -I"$ROOT/src" -o "$dir/resp_parser_fuzz" \
     "$ROOT"/tests/fuzz/resp_parser_fuzz.cc "$ROOT"/src/base/numbers.cc \
     "$ROOT"/src/redis/{resp_parser,inline_command}.cc
   "$dir/resp_parser_fuzz" -verbosity=0 -print_final_stats=1 -artifact_prefix="$dir/" \
-    -dict="$ROOT/tests/fuzz/resp.dict" "${limits[@]}"
+    -dict="$ROOT/tests/fuzz/resp.dict" "$@"
 }
+
+cmd_fuzz() { run_fuzzer "-max_total_time=${1:-60}" "$ROOT/build/fuzz/corpus"; }
 
 cmd_test() {
   [[ $# -eq 0 || $* == --all ]] || die "usage: ./dev test [--all]"
@@ -47,8 +48,8 @@ cmd_test() {
     say "./dev test --all runs those too."
     return
   fi
-  cmd_fuzz
-  cmd_sanitize
+  run_fuzzer -seed=1 -runs=300000
+  cmd_sanitize address,undefined
   run_pytest clients tests/clients
   run_pytest python tests/process tests/tooling tests/differential
 }

@@ -10,12 +10,5 @@ target_link_libraries(ebbkv_program PRIVATE
   ebbkv_admin ebbkv_redis absl::cleanup CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog
   tomlplusplus::tomlplusplus)
 
-# Sanitizers bring their own allocator.
-if(NOT EBBKV_SANITIZE)
-  find_package(mimalloc REQUIRED)
-  target_sources(ebbkv_program PRIVATE allocator.cc)
-  target_link_libraries(ebbkv_program PRIVATE mimalloc)
-endif()
-
 # These run once. Optimising them would only slow the build.
 set_source_files_properties(main.cc input_files.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -87,7 +87,9 @@ void AddServeFlags(CLI::App& app, ServeFlags& flags) {
       ->default_str(absl::StrCat(store.reclaim.slack * 100, "%"));
   AddBytes(app, "--reclaim-rate", store.reclaim.bytes_per_second,
            "The most that reclaim rewrites in a second");
-  app.add_flag_callback("--no-reclaim", [&store] { store.reclaim.enabled = false; }, "Leave dead data to ordinary compaction");
+  app.add_flag_callback(
+      "--no-reclaim", [&store] { store.reclaim.enabled = false; },
+      "Leave dead data to ordinary compaction");
 
   app.option_defaults()->group("Network");
   AddAddress(app, "--redis-addr", redis.address,

@@ -18,7 +18,9 @@ bool LooksLikeHttp(const Args& args) {
   return absl::EqualsIgnoreCase(args[0], "post") || absl::EqualsIgnoreCase(args[0], "host:");
 }
 
-absl::Status NeedsPassword() { return absl::UnauthenticatedError("NOAUTH Authentication required."); }
+absl::Status NeedsPassword() {
+  return absl::UnauthenticatedError("NOAUTH Authentication required.");
+}
 
 }  // namespace
 

@@ -100,7 +100,8 @@ rocksdb::ColumnFamilyOptions MetaOptions() {
 }
 
 // Recovering the WAL writes a table, whose marks need the samples of the existing ones.
-absl::Status LoadSampledKeys(const std::string& path, rocksdb::Env& env, SampledKeys& sampled_keys) {
+absl::Status LoadSampledKeys(const std::string& path, rocksdb::Env& env,
+                             SampledKeys& sampled_keys) {
   std::vector<std::string> names;
   ABSL_RETURN_IF_ERROR(FromRocks(env.GetChildren(path, &names)));
   rocksdb::Options options;
