@@ -11,9 +11,9 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 if(EBBKV_SANITIZE)
-  # Not -UNDEBUG: abseil's and RocksDB's headers must match their prebuilt libraries.
+  # NDEBUG stays, and NDEBUG_SANITIZER joins it: abseil's headers must match its prebuilt library.
   add_compile_options(-fsanitize=${EBBKV_SANITIZE} -fno-sanitize-recover=all -O1
-                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS -DNDEBUG_SANITIZER)
   add_link_options(-fsanitize=${EBBKV_SANITIZE})
 endif()
 

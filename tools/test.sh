@@ -14,12 +14,11 @@ run_pytest() {
 }
 
 cmd_sanitize() {
-  local sanitizers=${1:-address,undefined}
-  local dir=$ROOT/build/sanitize-${sanitizers%%,*}
-  say "Unit tests under the sanitizers: $sanitizers"
-  configure "$dir" -DEBBKV_SANITIZE="$sanitizers"
+  local dir=$ROOT/build/sanitize
+  say "Unit tests under ASan and UBSan"
+  configure "$dir" -DEBBKV_SANITIZE=address,undefined
   cmake --build "$dir" --target unit_tests
-  TSAN_OPTIONS="suppressions=$ROOT/tests/support/tsan.supp" run_unit_tests "$dir"
+  run_unit_tests "$dir"
 }
 
 # run_fuzzer LIBFUZZER_ARGUMENTS...
@@ -49,7 +48,7 @@ cmd_test() {
     return
   fi
   run_fuzzer -seed=1 -runs=300000
-  cmd_sanitize address,undefined
+  cmd_sanitize
   run_pytest clients tests/clients
   run_pytest python tests/process tests/tooling tests/differential
 }

@@ -47,6 +47,8 @@ struct Options {
   ReclaimOptions reclaim;
   // Opens even if the wall clock is over 180 days past the store's last use.
   bool accept_clock = false;
+  // Opens even if the WAL is damaged, losing the writes from the damage on.
+  bool accept_wal_damage = false;
   // Must outlive the store.
   const Clock* clock = &Clock::System();
   LogSink log = [](LogLevel, std::string_view) {};

@@ -48,10 +48,9 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Address address, H
   };
   server.set_pre_routing_handler(serve);
 
-  const int port = address.port == 0 ? server.bind_to_any_port(address.ip)
-                   : server.bind_to_port(address.ip, address.port) ? address.port
-                                                                   : -1;
-  if (port < 0) return ListenError(address, errno);
+  const int port = address.port == 0 ? server.bind_to_any_port(address.ip) : address.port;
+  const bool bound = address.port == 0 ? port > 0 : server.bind_to_port(address.ip, port);
+  if (!bound) return ListenError(address, errno);
   http->address_ = {std::move(address.ip), static_cast<uint16_t>(port)};
   http->thread_ = std::jthread([&server] {
     NameThisThread("ebbkv-http");

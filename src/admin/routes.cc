@@ -25,8 +25,9 @@ std::string PasswordIn(std::string_view authorization) {
   if (absl::StartsWithIgnoreCase(authorization, "Bearer ")) return std::string(credentials);
   std::string pair;
   if (!absl::StartsWithIgnoreCase(authorization, "Basic ") ||
-      !absl::Base64Unescape(credentials, &pair))
+      !absl::Base64Unescape(credentials, &pair)) {
     return "";
+  }
   return pair.substr(pair.find(':') + 1);
 }
 
@@ -52,8 +53,9 @@ class Router {
     const auto* route = std::ranges::find(kRoutes, request.path, &Route::path);
     if (route == kRoutes.end()) return Text(404, "no such page; try /status, /metrics or /healthz");
     if (route->method != request.method) return Text(405, absl::StrCat("use ", route->method));
-    if (request.method != "GET" && request.from_web_page)
+    if (request.method != "GET" && request.from_web_page) {
       return Text(403, "web pages may not change this node");
+    }
     return (this->*route->answer)();
   }
 

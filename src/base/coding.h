@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <concepts>
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -29,7 +28,7 @@ class ByteReader {
       ok_ = false;
       return 0;
     }
-    std::memcpy(&value, rest_.data(), sizeof value);
+    rest_.copy(reinterpret_cast<char*>(&value), sizeof value);
     rest_.remove_prefix(sizeof value);
     return std::byteswap(value);
   }

@@ -71,7 +71,8 @@ class Chart {
     std::string bar;
     for (int cell = 0; cell < kWidth; ++cell) {
       const auto bytes = static_cast<int64_t>((cell + 0.5) / kWidth * full_scale_);
-      bar += bytes > usage.disk_bytes ? " " : bytes > usage.live_bytes ? "░" : "█";
+      const std::string_view filled = bytes > usage.live_bytes ? "░" : "█";
+      bar += bytes > usage.disk_bytes ? " " : filled;
     }
     absl::PrintF("%5.1fs %s %10s  %s\n", std::chrono::duration<double>(elapsed()).count(), bar,
                  FormatBytes(usage.disk_bytes), note);

@@ -30,8 +30,9 @@ absl::StatusOr<std::string> ReadText(const std::string& path, int64_t max_bytes)
     return absl::InvalidArgumentError(
         absl::StrCat(path, " is over the limit of ", FormatBytes(max_bytes), "; check the path"));
   }
-  if (text.contains('\0'))
+  if (text.contains('\0')) {
     return absl::InvalidArgumentError(absl::StrCat(path, " is not UTF-8 text; save it as UTF-8"));
+  }
   return std::string(absl::StripPrefix(text, "\xef\xbb\xbf"));
 }
 
@@ -65,14 +66,16 @@ absl::StatusOr<std::vector<Setting>> ReadConfigFile(const std::string& path) {
     std::string name = absl::AsciiStrToLower(key.str());
     std::ranges::replace(name, '_', '-');
     const auto value = AsTyped(node);
-    if (!value)
+    if (!value) {
       return error_at(
           line,
           absl::StrCat(
               "'", name,
               "' is not a single value; put each setting at the top level, outside any [table]"));
-    if (std::ranges::contains(settings, name, &Setting::name))
+    }
+    if (std::ranges::contains(settings, name, &Setting::name)) {
       return error_at(line, absl::StrCat("'", name, "' is set twice; remove one"));
+    }
     settings.push_back({std::move(name), *value, line});
   }
   return settings;

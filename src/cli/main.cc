@@ -20,9 +20,9 @@ namespace {
 
 // Adds a flag whose text `parse` turns into `target`, or into a status that says what is wrong.
 template <typename T, typename Parse>
-CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, Parse parse,
+CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, const Parse& parse,
                        const char* help) {
-  const auto assign = [name, &target, parse](const std::string& text) {
+  const auto assign = [name, &target, parse = std::function(parse)](const std::string& text) {
     auto parsed = parse(text);
     if (!parsed.ok()) throw CLI::ValidationError(name, std::string(parsed.status().message()));
     target = *std::move(parsed);
@@ -74,6 +74,8 @@ void AddServeFlags(CLI::App& app, ServeFlags& flags) {
   AddChoice(app, "--compression", store.compression, {"none", "lz4", "zstd"}, "For new tables");
   app.add_flag("--accept-clock", store.accept_clock,
                "Start even if the clock is over 180 days past the last use");
+  app.add_flag("--accept-wal-damage", store.accept_wal_damage,
+               "Start even if the WAL is damaged, losing the writes from the damage on");
 
   app.option_defaults()->group("Reclaim");
   AddParsed(app, "--reclaim-after", store.reclaim.after, ParseDuration,

@@ -51,8 +51,9 @@ std::string RenderStatus(const json& status) {
       Line("Reclaim", absl::StrCat(Bytes(reclaim, "reclaimed_bytes"), " freed since start; ",
                                    blocker.empty() ? "nothing blocks it" : "blocked: ", blocker)),
       Line("Clients", absl::StrCat(status.at("redis").at("connections").get<int64_t>())));
-  for (const json& problem : status.at("problems"))
+  for (const json& problem : status.at("problems")) {
     text += Line("Problem", problem.at("message").get<std::string>());
+  }
   return text;
 }
 

@@ -9,6 +9,20 @@ namespace ebbkv::kv {
 using storage::Effect;
 using storage::Record;
 
+namespace {
+
+// Passing a key takes about as long as loading this many bytes.
+constexpr int64_t kWalkCostPerKey = kKiB;
+
+}  // namespace
+
+absl::Status Draft::CheckReading() const {
+  if (read_cost_ <= read_limit_) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "the request reads over the limit of 1 GiB or a million keys while other writes wait; split "
+      "it up, and run KEYS and DBSIZE outside MULTI");
+}
+
 void Draft::UpdateIndex() {
   for (; indexed_ < effects_.size(); ++indexed_) {
     const Effect& effect = effects_[indexed_];
@@ -34,8 +48,10 @@ const Effect* Draft::Latest(std::string_view key) const {
 }
 
 absl::StatusOr<std::optional<Draft::Value>> Draft::Find(const Key& key, bool with_bytes) {
+  ABSL_RETURN_IF_ERROR(CheckReading());
   std::optional<Value> found;
   const auto take = [&](size_t, const Record& record) {
+    read_cost_ += std::ssize(record.value);
     if (!moment_.IsLive(record.deadline)) return;
     found = {std::string(with_bytes ? record.value : ""), std::ssize(record.value),
              record.deadline};
@@ -51,9 +67,11 @@ absl::StatusOr<std::optional<Draft::Value>> Draft::Find(const Key& key, bool wit
 }
 
 absl::Status Draft::Walk(KeyRange& range, storage::Store::WalkVisitor visit) {
+  ABSL_RETURN_IF_ERROR(CheckReading());
   UpdateIndex();
   std::optional<std::string> resume;
   const auto offer = [&](std::string_view key, const Record& record) {
+    read_cost_ += kWalkCostPerKey + std::ssize(record.value);
     if (moment_.IsLive(record.deadline) && !visit(key, record)) resume = Successor(key);
   };
   auto pending = by_key_.lower_bound(range.begin);
@@ -70,7 +88,12 @@ absl::Status Draft::Walk(KeyRange& range, storage::Store::WalkVisitor visit) {
     return !resume;
   }));
   offer_effects_before(std::min(range.begin, range.end));
-  if (resume) range.begin = *std::move(resume);
+  if (resume) {
+    range.begin = *std::move(resume);
+  } else if (!range.empty()) {
+    // A step that ended by itself may have passed thousands of deleted keys, which we never saw.
+    read_cost_ += 4096 * kWalkCostPerKey;
+  }
   return absl::OkStatus();
 }
 
@@ -108,7 +131,7 @@ void Draft::Truncate(size_t count) {
 }
 
 storage::Entry Draft::Finish(Stamp stamp) && {
-  return {stamp, std::move(effects_), requires_floor()};
+  return {stamp, std::move(effects_), requires_floor(), moment_.valid_until()};
 }
 
 }  // namespace ebbkv::kv

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,8 +42,13 @@ class Draft {
 
   const std::deque<storage::Effect>& effects() const { return effects_; }
   int64_t bytes() const { return bytes_; }
+  // A measure of the reading done so far: the bytes loaded, and more for each key that was walked.
+  int64_t read_cost() const { return read_cost_; }
   // Takes back all but the first `count` effects.
   void Truncate(size_t count);
+
+  // Makes Find() and Walk() fail with InvalidArgument once read_cost() has grown by 1 GiB more.
+  void LimitReading() { read_limit_ = read_cost_ + kGiB; }
 
   void RequireFloor() { requires_floor_ = true; }
   // No reply may be given until an entry has raised the floor to now().
@@ -52,6 +58,7 @@ class Draft {
 
  private:
   void Add(storage::Effect effect);
+  absl::Status CheckReading() const;
   void UpdateIndex();
   // The last effect that touches `key`, if any.
   const storage::Effect* Latest(std::string_view key) const;
@@ -61,6 +68,8 @@ class Draft {
   bool requires_floor_ = false;
   std::deque<storage::Effect> effects_;
   int64_t bytes_ = 0;
+  int64_t read_cost_ = 0;
+  int64_t read_limit_ = std::numeric_limits<int64_t>::max();
 
   // Positions in `effects_`, brought up to date only by reads, so that blind writes pay nothing.
   size_t indexed_ = 0;

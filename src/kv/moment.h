@@ -15,7 +15,10 @@ class Moment {
   Time now() const { return now_; }
 
   bool IsLive(Deadline deadline) {
-    if (!HasPassed(deadline, now_)) return true;
+    if (!HasPassed(deadline, now_)) {
+      valid_until_ = std::min(valid_until_, deadline.value_or(Time::max()));
+      return true;
+    }
     ahead_of_floor_ |= *deadline > floor_;
     return false;
   }
@@ -23,10 +26,13 @@ class Moment {
   // Something has expired by the clock but not by the floor. A crash, a clock step or a write that
   // is in the log could still bring it back, so the reply must wait for the floor to rise.
   bool ahead_of_floor() const { return ahead_of_floor_; }
+  // The earliest deadline of what was found live.
+  Time valid_until() const { return valid_until_; }
 
  private:
   Time now_;
   Time floor_;
+  Time valid_until_ = Time::max();
   bool ahead_of_floor_ = false;
 };
 

@@ -61,6 +61,8 @@ Node::~Node() {
   if (const absl::Status status = RaiseFloorNow(); !status.ok()) {
     options_.log(LogLevel::kError, absl::StrCat("the last sync failed: ", status.message()));
   }
+  // Makes the next start quick. If the disk is too full for it, the WAL has everything.
+  store_->Flush().IgnoreError();
 }
 
 void Node::StartUpkeep() {
@@ -68,8 +70,11 @@ void Node::StartUpkeep() {
   const auto every = [&](Millis period, const char* name, std::function<void()> task) {
     upkeep_.push_back(std::make_unique<PeriodicThread>(name, period, std::move(task)));
   };
-  every(reclaimer_.period(), "ebbkv-reclaim", [this] { Reclaim(); });
-  every(seconds(2), "ebbkv-monitor", [this] { LogProblems(); });
+  every(reclaimer_.period(), "ebbkv-reclaim", [this] { RunDueJobs(); });
+  every(seconds(1), "ebbkv-monitor", [this] {
+    reclaimer_.TendDisk();
+    LogProblems();
+  });
   if (options_.sync == SyncMode::kEverySecond) {
     // A failure stops writes, and shows as a problem.
     every(seconds(1), "ebbkv-sync", [this] { store_->Sync().IgnoreError(); });
@@ -77,6 +82,11 @@ void Node::StartUpkeep() {
 }
 
 void Node::Reclaim() {
+  reclaimer_.TendDisk();
+  RunDueJobs();
+}
+
+void Node::RunDueJobs() {
   if (time_.Now() - store_->floor() > kMaxIdleFloorAge && store_->applied() != Stamp()) {
     RaiseFloorNow().IgnoreError();
   }
@@ -121,8 +131,9 @@ void Node::LogProblems() {
     if (std::ranges::contains(logged_problems_, problem.kind, &Problem::kind)) continue;
     options_.log(LogLevel::kWarning, problem.message);
   }
-  if (problems.empty() && !logged_problems_.empty())
+  if (problems.empty() && !logged_problems_.empty()) {
     options_.log(LogLevel::kInfo, "no problems remain");
+  }
   logged_problems_ = std::move(problems);
 }
 

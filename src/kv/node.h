@@ -36,7 +36,7 @@ class Node {
   const Options& options() const { return options_; }
 
   Stats GetStats();
-  // From the last GetStats(), which upkeep calls every two seconds. Never waits for the disk.
+  // From the last GetStats(), which upkeep calls every second. Never waits for the disk.
   Usage RecentUsage() const;
   // Follows a forward step of the wall clock that was held back. Keys that it passes are gone.
   absl::Status AcceptClock();
@@ -45,6 +45,7 @@ class Node {
   Node(std::unique_ptr<storage::Store> store, const Options& options);
 
   absl::Status RaiseFloorNow();
+  void RunDueJobs();
   void LogProblems();
 
   const Options options_;

@@ -51,16 +51,15 @@ bool Region::TryPointReads(std::span<Request> requests) {
     if (!request.guards.empty()) return false;
     for (const Command& command : request.commands) {
       const auto* get = std::get_if<Get>(&command);
-      if (get == nullptr || keys.size() == kMaxPointReads || !CheckLimits(command).ok())
+      if (get == nullptr || keys.size() == kMaxPointReads || !CheckLimits(command).ok()) {
         return false;
+      }
       keys.push_back(get->key.stored);
     }
   }
 
-  Moment moment(time_.Now(), store_.floor());
   absl::InlinedVector<Target, 32> targets;
   for (Request& request : requests) {
-    request.now = moment.now();
     request.status = absl::OkStatus();
     request.results.clear();
     request.results.resize(request.commands.size());
@@ -68,17 +67,24 @@ bool Region::TryPointReads(std::span<Request> requests) {
       targets.push_back({&request.results[i], std::get<Get>(request.commands[i]).with_value});
     }
   }
+  // The floor is read before the records and the time after them, so no record is newer than it.
+  const Time floor = store_.floor();
+  std::optional<Moment> taken;
+  const auto moment = [&]() -> Moment& {
+    return taken ? *taken : taken.emplace(time_.Now(), floor);
+  };
   const absl::Status status = store_.Read(keys, [&](size_t index, const storage::Record& record) {
-    if (!moment.IsLive(record.deadline)) return;
+    if (!moment().IsLive(record.deadline)) return;
     Result& result = *targets[index].result;
     result.found = true;
     result.number = std::ssize(record.value);
     result.deadline = record.deadline;
     if (targets[index].with_value) result.value = record.value;
   });
+  for (Request& request : requests) request.now = moment().now();
   // Through the log, keys are read one by one, so an error reaches only the request that it
   // concerns.
-  return status.ok() && !moment.ahead_of_floor();
+  return status.ok() && !moment().ahead_of_floor();
 }
 
 void Region::StartRangeRead(Request& request, Done done) {

@@ -11,9 +11,13 @@
 namespace ebbkv::kv {
 namespace {
 
-// An entry takes no further request, and a batch gets no further answer, past these sizes.
-constexpr int64_t kFullEntryBytes = 4 * kMiB;
+// A batch gets no further answer past this size.
 constexpr int64_t kFullReplyBytes = 4 * kMiB;
+
+// A full entry takes no further request, so that those in it do not wait long.
+bool IsFull(const Draft& draft) {
+  return draft.bytes() >= 4 * kMiB || draft.read_cost() >= 64 * kMiB;
+}
 
 int64_t SizeOf(const Result& result) {
   size_t bytes = result.value.size();
@@ -51,12 +55,11 @@ std::optional<storage::Entry> WriteQueue::Propose() {
   Draft draft(store_, stamp.time());
   headroom_.reset();
 
-  for (; batches > 0 && draft.bytes() < kFullEntryBytes; --batches) {
+  for (; batches > 0 && !IsFull(draft); --batches) {
     Batch& batch = proposed_.emplace_back(TakeWaiting());
     size_t answered = 0;
     int64_t reply_bytes = 0;
-    while (answered < batch.requests.size() && reply_bytes < kFullReplyBytes &&
-           draft.bytes() < kFullEntryBytes) {
+    while (answered < batch.requests.size() && reply_bytes < kFullReplyBytes && !IsFull(draft)) {
       Request& request = batch.requests[answered++];
       const size_t first_effect = draft.effects().size();
       request.status = EvaluateRequest(request, draft, reply_bytes);
@@ -78,6 +81,7 @@ std::optional<storage::Entry> WriteQueue::Propose() {
 
 absl::Status WriteQueue::EvaluateRequest(Request& request, Draft& draft, int64_t& reply_bytes) {
   request.now = draft.now();
+  draft.LimitReading();
   for (const Command& command : request.commands) ABSL_RETURN_IF_ERROR(CheckLimits(command));
   ABSL_RETURN_IF_ERROR(CheckGuards(request, draft));
 

@@ -65,6 +65,12 @@ absl::Status UnknownCommand(std::span<const std::string> args) {
 
 }  // namespace
 
+int64_t CommandSpec::Weight(std::span<const std::string> args) const {
+  int64_t bytes = Has(kLongReply) ? kMiB : 0;
+  for (const std::string& arg : args) bytes += std::ssize(arg);
+  return bytes;
+}
+
 bool CommandSpec::Accepts(size_t arguments) const {
   return arity < 0 ? std::cmp_greater_equal(arguments, -arity) : std::cmp_equal(arguments, arity);
 }

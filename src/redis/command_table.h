@@ -17,6 +17,7 @@ struct CommandSpec {
     kWrite = 2,
     kNoAuth = 4,       // Allowed before authentication.
     kCountedKeys = 8,  // The first argument says how many keys there are.
+    kLongReply = 16,   // Its reply is long however short the command.
   };
 
   // Which arguments are keys. A negative `last` counts from the end.
@@ -37,6 +38,8 @@ struct CommandSpec {
   std::string_view group;  // Filled in by the table.
 
   bool Has(Flag flag) const { return (flags & flag) != 0; }
+  // What a call counts for against the limits on commands that are waiting or queued.
+  int64_t Weight(std::span<const std::string> args) const;
   bool Accepts(size_t arguments) const;
   std::vector<std::string_view> KeysIn(std::span<const std::string> args) const;
 };

@@ -74,8 +74,9 @@ Formatter ReplyGreeting(const Client& client) {
     reply.Integer(std::to_underlying(protocol));
     reply.Bulk("id");
     reply.Integer(id);
-    for (const std::string_view text : {"mode", "standalone", "role", "master", "modules"})
+    for (const std::string_view text : {"mode", "standalone", "role", "master", "modules"}) {
       reply.Bulk(text);
+    }
     reply.Array(0);
   };
 }
@@ -86,8 +87,9 @@ Handled Hello(const Call& call) {
   if (args.size() > 1) {
     const auto version = ParseInteger(args[1]);
     if (!version) return Error("Protocol version is not an integer or out of range");
-    if (version != 2 && version != 3)
+    if (version != 2 && version != 3) {
       return absl::InvalidArgumentError("NOPROTO unsupported protocol version");
+    }
     protocol = static_cast<Protocol>(*version);
   }
   size_t user_index = 0;
@@ -103,8 +105,9 @@ Handled Hello(const Call& call) {
       return Error(absl::StrCat("Syntax error in HELLO option '", Excerpt(args[i]), "'"));
     }
   }
-  if (user_index != 0)
+  if (user_index != 0) {
     ABSL_RETURN_IF_ERROR(Authenticate(call, args[user_index], args[user_index + 1]));
+  }
   if (!call.client.authenticated) {
     return absl::UnauthenticatedError(
         "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO "
@@ -178,8 +181,8 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
     {"client|getname", 2, 0, kNoKeys, ClientGetName, "Gives this connection's name."},
     {"client|help", 2, 0, kNoKeys, SubcommandHelp, "Lists the subcommands."},
     {"client|id", 2, 0, kNoKeys, ClientId, "Gives this connection's id."},
-    {"client|info", 2, 0, kNoKeys, ClientInfo, "Describes this connection."},
-    {"client|list", -2, 0, kNoKeys, ClientListAll, "Describes all connections."},
+    {"client|info", 2, kLongReply, kNoKeys, ClientInfo, "Describes this connection."},
+    {"client|list", -2, kLongReply, kNoKeys, ClientListAll, "Describes all connections."},
     {"client|no-evict", 3, 0, kNoKeys, ClientSwitch, "Accepted; nothing is ever evicted."},
     {"client|no-touch", 3, 0, kNoKeys, ClientSwitch, "Accepted; no access time is kept."},
     {"client|setinfo", 4, 0, kNoKeys, ClientSetInfo, "Names the client library."},

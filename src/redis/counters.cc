@@ -23,8 +23,9 @@ void Counters::AddTo(Activity& activity) const {
     activity.by_command[i].second += calls;
     activity.commands += calls;
   }
-  for (size_t i = 0; i < latency_counts_.size(); ++i)
+  for (size_t i = 0; i < latency_counts_.size(); ++i) {
     activity.latency_counts[i] += latency_counts_[i];
+  }
   activity.latency_seconds += static_cast<double>(latency_nanoseconds_) / 1e9;
 }
 

@@ -34,8 +34,9 @@ absl::StatusOr<Specs> Requested(const Call& call) {
   if (call.args.size() <= 2) return ChildrenOf("");
   if (call.args.size() > kMaxNames) return Error("too many command names; give none to get all");
   Specs specs;
-  for (const std::string& name : std::span(call.args).subspan(2))
+  for (const std::string& name : std::span(call.args).subspan(2)) {
     specs.push_back(CommandNamed(name));
+  }
   return specs;
 }
 
@@ -107,8 +108,9 @@ Handled GetKeys(const Call& call) {
   const auto spec = FindCommand(args);
   if (!spec.ok()) return Error("Invalid command specified");
   if ((*spec)->keys.step == 0) return Error("The command has no key arguments");
-  if (!(*spec)->Accepts(args.size()))
+  if (!(*spec)->Accepts(args.size())) {
     return Error("Invalid number of arguments specified for command");
+  }
   const auto keys = (*spec)->KeysIn(args);
   return [keys = Args(keys.begin(), keys.end())](const Outcome&, Reply& reply) {
     reply.Array(keys.size());
@@ -117,13 +119,13 @@ Handled GetKeys(const Call& call) {
 }
 
 constexpr auto kCommands = std::to_array<CommandSpec>({
-    {"command", -1, 0, kNoKeys, Info, "Describes all commands."},
+    {"command", -1, kLongReply, kNoKeys, Info, "Describes all commands."},
     {"command|count", 2, 0, kNoKeys, Count, "Counts the commands."},
-    {"command|docs", -2, 0, kNoKeys, Docs, "Says what commands do."},
+    {"command|docs", -2, kLongReply, kNoKeys, Docs, "Says what commands do."},
     {"command|getkeys", -3, 0, kNoKeys, GetKeys, "Picks the keys out of a command."},
     {"command|help", 2, 0, kNoKeys, SubcommandHelp, "Lists the subcommands."},
-    {"command|info", -2, 0, kNoKeys, Info, "Gives the arity, flags and keys of commands."},
-    {"command|list", 2, 0, kNoKeys, List, "Names all commands."},
+    {"command|info", -2, kLongReply, kNoKeys, Info, "Gives the arity, flags and keys of commands."},
+    {"command|list", 2, kLongReply, kNoKeys, List, "Names all commands."},
 });
 
 }  // namespace

@@ -20,8 +20,9 @@ Handled Delete(const Call& call) {
 }
 
 Handled Exists(const Call& call) {
-  for (size_t i = 1; i < call.args.size(); ++i)
+  for (size_t i = 1; i < call.args.size(); ++i) {
     call.Add(kv::Get{.key = call.Key(i), .with_value = false});
+  }
   return [](const Outcome& outcome, Reply& reply) {
     reply.Integer(std::ranges::count_if(outcome.results, &kv::Result::found));
   };
@@ -132,8 +133,9 @@ Handled Scan(const Call& call) {
   CursorTable& cursors = call.service.cursors;
   if (cursor != 0) {
     const auto position = cursors.Redeem(cursor);
-    if (!position)
+    if (!position) {
       return Error("invalid cursor: it is too old, or from before a restart; scan again from 0");
+    }
     scan.range.begin = std::max(scan.range.begin, call.keyspace().StoredKey(*position));
   }
   if (!wants_strings) scan.range.end = scan.range.begin;

@@ -30,9 +30,18 @@ std::string InMiB(int64_t bytes) { return std::to_string(bytes / kMiB) + " MiB";
 
 Event RespParser::Parse(std::string_view& input, bool trusted) {
   while (!input.empty()) {
-    const std::optional<Event> event = state_ == State::kBulkBytes ? ParseBulkBytes(input)
-                                       : state_ == State::kBulkEnd ? ParseBulkEnd(input)
-                                                                   : ParseLine(input, trusted);
+    std::optional<Event> event;
+    switch (state_) {
+      case State::kCommandStart:
+      case State::kBulkHeader:
+        event = ParseLine(input, trusted);
+        break;
+      case State::kBulkBytes:
+        ParseBulkBytes(input);
+        break;
+      case State::kBulkEnd:
+        event = ParseBulkEnd(input);
+    }
     if (event) return *event;
   }
   return Event::kNeedMore;
@@ -71,10 +80,12 @@ std::optional<Event> RespParser::OnInlineCommand(std::string_view line) {
 
 std::optional<Event> RespParser::OnArrayHeader(std::string_view line, bool trusted) {
   const auto count = HeaderNumber(line);
-  if (!count || *count > std::numeric_limits<int32_t>::max())
+  if (!count || *count > std::numeric_limits<int32_t>::max()) {
     return Malformed("invalid multibulk length");
-  if (!trusted && *count > kMaxUntrustedArguments)
+  }
+  if (!trusted && *count > kMaxUntrustedArguments) {
     return Malformed("unauthenticated multibulk length");
+  }
   if (*count <= 0) return std::nullopt;
 
   // One huge command must not leave its memory with the connection.
@@ -113,7 +124,7 @@ std::optional<Event> RespParser::OnBulkHeader(std::string_view line, bool truste
   return std::nullopt;
 }
 
-std::optional<Event> RespParser::ParseBulkBytes(std::string_view& input) {
+void RespParser::ParseBulkBytes(std::string_view& input) {
   const std::string_view bytes = input.substr(0, bytes_left_);
   if (!skipping_) args_.back() += bytes;
   input.remove_prefix(bytes.size());
@@ -122,13 +133,13 @@ std::optional<Event> RespParser::ParseBulkBytes(std::string_view& input) {
     state_ = State::kBulkEnd;
     bytes_left_ = kLineEnd.size();
   }
-  return std::nullopt;
 }
 
 std::optional<Event> RespParser::ParseBulkEnd(std::string_view& input) {
   for (; bytes_left_ > 0 && !input.empty(); --bytes_left_, input.remove_prefix(1)) {
-    if (input[0] != kLineEnd[kLineEnd.size() - bytes_left_])
+    if (input[0] != kLineEnd[kLineEnd.size() - bytes_left_]) {
       return Malformed("invalid CRLF in request");
+    }
   }
   if (bytes_left_ > 0) return std::nullopt;
   state_ = --args_left_ > 0 ? State::kBulkHeader : State::kCommandStart;

@@ -43,8 +43,9 @@ class RespParser {
   std::optional<Event> OnInlineCommand(std::string_view line);
   std::optional<Event> OnArrayHeader(std::string_view line, bool trusted);
   std::optional<Event> OnBulkHeader(std::string_view line, bool trusted);
-  std::optional<Event> ParseBulkBytes(std::string_view& input);
   std::optional<Event> ParseBulkEnd(std::string_view& input);
+
+  void ParseBulkBytes(std::string_view& input);
   Event Malformed(std::string_view reason);
   Event TooLarge(std::string reason);
 

@@ -117,8 +117,9 @@ Handled Info(const Call& call) {
   for (const auto& [title, fields] : kInfoSections) {
     if (!all && !asked(title)) continue;
     absl::StrAppend(&text, text.empty() ? "" : "\r\n", "# ", title, "\r\n");
-    for (const auto& [name, value] : fields(call.service))
+    for (const auto& [name, value] : fields(call.service)) {
       absl::StrAppend(&text, name, ":", value, "\r\n");
+    }
   }
   return [text = std::move(text)](const Outcome&, Reply& reply) { reply.Verbatim(text); };
 }
@@ -169,7 +170,7 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
     {"dbsize", 1, kRead, kNoKeys, CountKeys, "Counts this database's keys exactly, by scanning."},
     {"flushall", -1, kWrite, kNoKeys, Flush<true>, "Deletes the keys of all databases."},
     {"flushdb", -1, kWrite, kNoKeys, Flush<false>, "Deletes this database's keys."},
-    {"info", -1, 0, kNoKeys, Info, "Describes the server."},
+    {"info", -1, kLongReply, kNoKeys, Info, "Describes the server."},
     {"time", 1, 0, kNoKeys, CurrentTime, "Gives the time that deadlines are judged by."},
 });
 

@@ -61,7 +61,7 @@ void Session::Take(Args& args) {
   }
   const CommandSpec& spec = **found;
   counters_.CountCommand(&spec - AllCommands().data());
-  for (const std::string& arg : args) waiting_.bytes += std::ssize(arg);
+  waiting_.bytes += spec.Weight(args);
   const Call call{spec.name, args, client_, service_, waiting_.requests.emplace_back()};
   waiting_.replies.push_back(PendingReply::From(
       [&](const Call&) {
@@ -96,8 +96,9 @@ Handled Session::Dispatch(const CommandSpec& spec, const Call& call) {
     if (spec.name == "multi" || spec.name == "watch") {
       return Error(absl::StrCat("Command '", spec.name, "' not allowed inside a transaction"));
     }
-    if (spec.handler != nullptr || spec.name == "unwatch")
+    if (spec.handler != nullptr || spec.name == "unwatch") {
       return transaction_.Queue(spec, call.args);
+    }
   }
   return spec.handler != nullptr ? spec.handler(call) : RunOwnCommand(call);
 }

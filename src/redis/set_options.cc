@@ -1,6 +1,5 @@
 #include "redis/set_options.h"
 
-#include <algorithm>
 #include <array>
 
 #include "absl/status/status_macros.h"
@@ -25,6 +24,34 @@ constexpr auto kTimeOptions = std::to_array<TimeOption>({
     {"persist", SetOptions::kPersist, {0, kv::Expiry::Kind::kNever}},
 });
 
+struct Condition {
+  std::string_view word;
+  int needs;
+  kv::When when;
+};
+
+constexpr auto kConditions = std::to_array<Condition>({
+    {"nx", SetOptions::kNxXx, kv::When::kAbsent},
+    {"xx", SetOptions::kNxXx, kv::When::kPresent},
+    {"ifeq", SetOptions::kIfEq, kv::When::kEqual},
+});
+
+// The allowed option that an argument names, or null.
+template <typename Option, size_t kSize>
+const Option* Find(const std::array<Option, kSize>& options, const Call& call, size_t index,
+                   int allowed) {
+  for (const Option& option : options) {
+    if ((allowed & option.needs) == option.needs && call.Is(index, option.word)) return &option;
+  }
+  return nullptr;
+}
+
+absl::StatusOr<kv::Expiry> ExpiryOf(const TimeOption& option, const Call& call, size_t index) {
+  if (!option.takes_number()) return kv::Expiry{option.form.kind};
+  if (index == call.args.size()) return SyntaxError();
+  return ParsePositiveExpiry(call, index, option.form);
+}
+
 }  // namespace
 
 absl::StatusOr<kv::Expiry> ParseExpiry(const Call& call, size_t index, TimeForm form) {
@@ -48,36 +75,26 @@ absl::StatusOr<SetOptions> SetOptions::Parse(const Call& call, size_t first, int
   const TimeOption* time = nullptr;
   size_t time_index = 0;
   for (size_t i = first; i < call.args.size(); ++i) {
-    const auto is = [&](std::string_view word, int needs) {
-      return (allowed & needs) == needs && call.Is(i, word);
-    };
-    const bool has_next = i + 1 < call.args.size();
-    const auto* option =
-        std::ranges::find_if(kTimeOptions, [&](const auto& o) { return is(o.word, o.needs); });
-
-    if (option != kTimeOptions.end()) {
-      if ((time != nullptr && time != option) || (option->takes_number() && !has_next))
-        return SyntaxError();
+    if (const auto* option = Find(kTimeOptions, call, i, allowed)) {
+      if (time != nullptr && time != option) return SyntaxError();
       time = option;
       if (option->takes_number()) time_index = ++i;
-    } else if (is("nx", kNxXx) || is("xx", kNxXx)) {
-      const kv::When when = call.Is(i, "nx") ? kv::When::kAbsent : kv::When::kPresent;
-      if (options.when != kv::When::kAlways && options.when != when) return SyntaxError();
-      options.when = when;
-    } else if (is("ifeq", kIfEq) && has_next && options.when == kv::When::kAlways) {
-      options.when = kv::When::kEqual;
-      options.expected = call.Take(++i);
-    } else if (is("get", kGet)) {
+    } else if (const auto* condition = Find(kConditions, call, i, allowed)) {
+      const bool compares = condition->when == kv::When::kEqual;
+      const bool repeats = options.when == condition->when && !compares;
+      const bool conflicts = options.when != kv::When::kAlways && !repeats;
+      if (conflicts || (compares && i + 1 == call.args.size())) return SyntaxError();
+      options.when = condition->when;
+      if (compares) options.expected = call.Take(++i);
+    } else if ((allowed & kGet) != 0 && call.Is(i, "get")) {
       options.get = true;
     } else {
       return SyntaxError();
     }
   }
 
-  if (time == nullptr) return options;
-  options.expiry = {time->form.kind};
-  if (time->takes_number()) {
-    ABSL_ASSIGN_OR_RETURN(options.expiry, ParsePositiveExpiry(call, time_index, time->form));
+  if (time != nullptr) {
+    ABSL_ASSIGN_OR_RETURN(options.expiry, ExpiryOf(*time, call, time_index));
   }
   return options;
 }

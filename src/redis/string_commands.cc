@@ -19,8 +19,9 @@ Handled MultiGet(const Call& call) {
   for (size_t i = 1; i < call.args.size(); ++i) call.Add(kv::Get{call.Key(i)});
   return [](const Outcome& outcome, Reply& reply) {
     reply.Array(outcome.results.size());
-    for (const kv::Result& result : outcome.results)
+    for (const kv::Result& result : outcome.results) {
       result.found ? reply.Bulk(result.value) : reply.Null();
+    }
   };
 }
 
@@ -143,8 +144,9 @@ Handled SetRange(const Call& call) {
 template <int kSign>
 Handled Increment(const Call& call) {
   ABSL_ASSIGN_OR_RETURN(const int64_t amount, call.args.size() > 2 ? call.Integer(2) : 1);
-  if (kSign < 0 && amount == std::numeric_limits<int64_t>::min())
+  if (kSign < 0 && amount == std::numeric_limits<int64_t>::min()) {
     return Error("decrement would overflow");
+  }
   call.Add(kv::Increment{call.Key(1), kSign * amount});
   return ReplyNumber;
 }

@@ -39,7 +39,7 @@ Handled Transaction::Queue(const CommandSpec& spec, Args& args) {
     const absl::Status limits = kv::CheckLimits(kv::Get{{DatabaseKeyspace(0), key}});
     if (!limits.ok()) return Error(limits.message());
   }
-  for (const std::string& arg : args) queued_bytes_ += std::ssize(arg);
+  queued_bytes_ += spec.Weight(args);
   queued_arguments_ += std::ssize(args);
   if (queued_bytes_ > kMaxRequestBytes || queued_arguments_ > kMaxRequestArguments) {
     return Error(absl::StrCat("the transaction is over the limit of ",
@@ -58,8 +58,9 @@ void Transaction::Spoil() {
 Handled Transaction::Exec(const Call& call) {
   if (!open_) return Error("EXEC without MULTI");
   Transaction ended = std::exchange(*this, {});
-  if (ended.spoiled_)
+  if (ended.spoiled_) {
     return absl::AbortedError("EXECABORT Transaction discarded because of previous errors.");
+  }
 
   for (auto& [key, guard] : ended.guards_) call.request.guards.push_back(std::move(guard));
   std::vector<PendingReply> replies;

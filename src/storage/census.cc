@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 namespace ebbkv::storage {
@@ -13,9 +14,9 @@ struct Hider {
   Time since;
 };
 
-// Rows come newest first, so `next` is the nearer one.
-Hider Combine(const std::optional<Hider>& earlier, Hider next) {
-  return {next.row, earlier ? std::min(earlier->since, next.since) : next.since};
+// The nearer table is the cheaper to push down, and the earlier time is when the bytes died.
+Hider Combine(const std::optional<Hider>& a, Hider b) {
+  return a ? Hider{std::max(a->row, b.row), std::min(a->since, b.since)} : b;
 }
 
 // Exact for ranges that delete a keyspace. Where eight bytes cannot tell, it says yes.
@@ -32,6 +33,55 @@ double SampleScale(const TableSummary& summary) {
   return static_cast<double>(summary.record_bytes) /
          static_cast<double>(std::max<int64_t>(weight, 1));
 }
+
+// What the tables seen so far, going from newest to oldest, have overwritten or deleted.
+class NewerTables {
+ public:
+  void Add(const TableSummary& summary, Hider table) {
+    const auto add_key = [&](uint64_t hash) {
+      auto& hider = keys_[hash];
+      hider = Combine(hider, table);
+    };
+    for (const auto& sample : summary.samples) add_key(sample.key_hash);
+    std::ranges::for_each(summary.marks, add_key);
+    for (const auto& deleted : summary.deleted_ranges) ranges_.emplace_back(&deleted.range, table);
+  }
+
+  std::vector<Census::Hidden> HiddenIn(const Table& table) const {
+    const TableSummary& summary = *table.summary;
+    Ranges overlapping;
+    for (const auto& [range, deleter] : ranges_ | std::views::reverse) {
+      // This needs no samples, of which a small table may have none.
+      if (range->Contains(table.smallest_key) && range->Contains(table.largest_key)) {
+        return {{summary.samples.size(), deleter.row, summary.record_bytes, deleter.since, {}}};
+      }
+      if (table.smallest_key < range->end && range->begin <= table.largest_key) {
+        overlapping.emplace_back(range, deleter);
+      }
+    }
+
+    std::vector<Census::Hidden> hidden;
+    const double scale = SampleScale(summary);
+    for (size_t i = 0; i < summary.samples.size(); ++i) {
+      const auto& sample = summary.samples[i];
+      const auto key = keys_.find(sample.key_hash);
+      std::optional<Hider> hider = key == keys_.end() ? std::nullopt : key->second;
+      for (const auto& [range, deleter] : overlapping) {
+        if (MayContain(*range, sample.key_head)) hider = Combine(hider, deleter);
+      }
+      if (!hider) continue;
+      const int64_t bytes = std::llround(static_cast<double>(sample.weight) * scale);
+      hidden.push_back({i, hider->row, bytes, hider->since, sample.deadline});
+    }
+    return hidden;
+  }
+
+ private:
+  using Ranges = std::vector<std::pair<const KeyRange*, Hider>>;
+
+  absl::flat_hash_map<uint64_t, std::optional<Hider>> keys_;
+  Ranges ranges_;
+};
 
 }  // namespace
 
@@ -62,41 +112,11 @@ Census::Census(std::vector<Table> tables, const WriteTimeline& timeline, const C
 }
 
 void Census::FindHidden() {
-  absl::flat_hash_map<uint64_t, std::optional<Hider>> newer_keys;
-  std::vector<std::pair<const KeyRange*, Hider>> newer_ranges;
-
+  NewerTables newer;
   for (size_t index = 0; index < rows_.size(); ++index) {
     Row& row = rows_[index];
-    const TableSummary& summary = *row.table.summary;
-    const double scale = SampleScale(summary);
-    auto ranges = newer_ranges;
-    std::erase_if(ranges, [&](const auto& range) {
-      return range.first->end <= row.table.smallest_key ||
-             range.first->begin > row.table.largest_key;
-    });
-
-    for (size_t i = 0; i < summary.samples.size(); ++i) {
-      const auto& sample = summary.samples[i];
-      const auto newer = newer_keys.find(sample.key_hash);
-      std::optional<Hider> hider = newer == newer_keys.end() ? std::nullopt : newer->second;
-      for (const auto& [range, deleter] : ranges) {
-        if (MayContain(*range, sample.key_head)) hider = Combine(hider, deleter);
-      }
-      if (!hider) continue;
-      const int64_t bytes = std::llround(static_cast<double>(sample.weight) * scale);
-      row.hidden.push_back({i, hider->row, bytes, hider->since, sample.deadline});
-    }
-
-    if (row.table.level == kLastLevel) continue;
-    const Hider self{index, row.written};
-    const auto hide = [&](uint64_t hash) {
-      auto& hider = newer_keys[hash];
-      hider = Combine(hider, self);
-    };
-    for (const auto& sample : summary.samples) hide(sample.key_hash);
-    std::ranges::for_each(summary.marks, hide);
-    for (const auto& deleted : summary.deleted_ranges)
-      newer_ranges.emplace_back(&deleted.range, self);
+    row.hidden = newer.HiddenIn(row.table);
+    if (row.table.level < kLastLevel) newer.Add(*row.table.summary, {index, row.written});
   }
 }
 

@@ -31,7 +31,7 @@ class Census {
  public:
   // Bytes of a table that a newer table has overwritten or deleted.
   struct Hidden {
-    size_t sample;  // Index in the table's samples.
+    size_t sample;  // Index in the table's samples; one past them for the whole table.
     size_t by;      // Index of the nearest table that hides them.
     int64_t bytes;
     Time since;

@@ -65,8 +65,9 @@ int64_t JobBuilder::Freed(const CompactionJob& job, Time time) const {
     const TableSummary& summary = *row.table.summary;
     int64_t records = job.covers_older_data ? summary.ExpiredValueBytes(time) : row.Expired(time);
     for (const auto& part : row.hidden) {
-      if (part.CountsAt(time) && std::ranges::binary_search(job.rows, part.by))
+      if (part.CountsAt(time) && std::ranges::binary_search(job.rows, part.by)) {
         records += part.bytes;
+      }
     }
     freed += std::min(records, summary.record_bytes);
     if (!job.covers_older_data) freed += row.Tombstones(time);

@@ -17,7 +17,7 @@ struct CompactionJob {
   std::vector<size_t> rows;  // Indices in the census, ascending. The first is the newest table.
   int output_level = 0;
   int64_t output_file_bytes = kTableFileBytes;
-  bool covers_older_data = false;  // If so, its tombstones have to stay.
+  bool covers_older_data = true;  // If so, its tombstones have to stay.
 };
 
 // Builds valid jobs over a census, which must outlive it, and predicts what they achieve.

@@ -33,6 +33,11 @@ absl::Status Headroom::Refusal() const {
       "expire or are deleted, or space is added"));
 }
 
+std::string NeedsDisk(int64_t needed_bytes, int64_t free_bytes) {
+  return absl::StrCat("it needs ", FormatBytes(needed_bytes), " of free disk and has ",
+                      FormatBytes(free_bytes), "; free some space");
+}
+
 DiskGuard::DiskGuard(rocksdb::Env& env, std::string data_dir)
     : env_(env), data_dir_(std::move(data_dir)), margin_(MarginFor(data_dir_)) {}
 

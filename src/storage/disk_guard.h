@@ -22,6 +22,9 @@ struct Headroom {
   absl::Status Refusal() const;
 };
 
+// What to say of a flush or compaction that does not fit.
+std::string NeedsDisk(int64_t needed_bytes, int64_t free_bytes);
+
 // Stops writes before the disk is really full, since flushing and reclaiming need space too.
 // Thread-safe.
 class DiskGuard {

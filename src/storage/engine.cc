@@ -43,6 +43,11 @@ rocksdb::DBOptions DbOptions(const Options& options, rocksdb::Env& env, EngineSt
   db.stats_persist_period_sec = 0;
   db.max_bgerror_resume_count = 0;
 
+  // Where writes are not synced at once, a power loss leaves holes that look like damage.
+  const bool strict = options.sync == SyncMode::kAlways && !options.accept_wal_damage;
+  db.wal_recovery_mode = strict ? rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords
+                                : rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+
   // The WAL can go only when both families have been flushed.
   db.atomic_flush = true;
   // A table's marks depend on the samples of every older table, so flushes run one at a time.
@@ -141,11 +146,17 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::string& path,
   EngineState& state = engine->state_;
   ABSL_RETURN_IF_ERROR(FromRocks(env.CreateDirIfMissing(path)));
   ABSL_RETURN_IF_ERROR(LoadSampledKeys(path, env, state.sampled_keys));
-  ABSL_RETURN_IF_ERROR(
-      FromRocks(rocksdb::DB::Open(DbOptions(options, env, state), path,
-                                  {{rocksdb::kDefaultColumnFamilyName, DataOptions(options, state)},
-                                   {kMetaFamily, MetaOptions()}},
-                                  &engine->families_, &engine->db_)));
+  const rocksdb::Status opened =
+      rocksdb::DB::Open(DbOptions(options, env, state), path,
+                        {{rocksdb::kDefaultColumnFamilyName, DataOptions(options, state)},
+                         {kMetaFamily, MetaOptions()}},
+                        &engine->families_, &engine->db_);
+  if (opened.IsCorruption() && !options.accept_wal_damage) {
+    return absl::DataLossError(absl::StrCat(
+        FromRocks(opened).message(),
+        "; if the damage is in the WAL, --accept-wal-damage keeps the writes before it"));
+  }
+  ABSL_RETURN_IF_ERROR(FromRocks(opened));
   return engine;
 }
 

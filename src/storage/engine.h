@@ -53,7 +53,8 @@ class Engine {
   // `env` must outlive the engine.
   static absl::StatusOr<std::unique_ptr<Engine>> Open(const std::string& path,
                                                       const Options& options, rocksdb::Env& env);
-  // Changes nothing, and works beside a running node. `wal_reader` is shown each batch in the WAL.
+  // Changes nothing, and works beside a running node. `wal_reader` is shown each batch in the WAL,
+  // during this call.
   static absl::StatusOr<std::unique_ptr<Engine>> OpenReadOnly(const std::string& path,
                                                               rocksdb::WalFilter& wal_reader);
   ~Engine();

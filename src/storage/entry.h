@@ -33,6 +33,8 @@ struct Entry {
   std::deque<Effect> effects;
   // A reply will show a key as expired, so the entry is synced whatever the sync mode.
   bool reveals_expiry = false;
+  // The earliest deadline of the live keys that the effects were worked out from.
+  Time valid_until = Time::max();
 };
 
 }  // namespace ebbkv::storage

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/units.h"
+#include "storage/disk_guard.h"
 
 namespace ebbkv::storage {
 namespace {
@@ -16,6 +16,8 @@ constexpr int64_t kFixedAllowance = 8 * kMiB;
 constexpr int64_t kMaxJobBytes = 512 * kMiB;
 // A table smaller than this has too few blocks to be cut up.
 constexpr int64_t kMinSplitBytes = 32 * kKiB;
+constexpr int64_t kSmallTableBytes = 2 * kMiB;
+constexpr size_t kSmallTablesToMerge = 16;
 // A cautious guess at how fast compaction gets through dead data.
 constexpr int64_t kAssumedBytesPerSecond = 100 * kMiB;
 // What any job costs in syncs and bookkeeping, as bytes written.
@@ -34,6 +36,10 @@ class Planner {
     const Millis work(dead * 1000 / std::min(options_.bytes_per_second, kAssumedBytesPerSecond));
     due_ = inputs.now - std::max(Millis(0), options_.after / 2 - work);
     last_call_ = due_ - options_.after / 4;
+    if (inputs.disk_is_full) {
+      budget_ = std::min(budget_, census.Bytes() / 100);
+      due_ = last_call_ = inputs.now;
+    }
   }
 
   Plan Choose() const {
@@ -47,6 +53,7 @@ class Planner {
       if (blocker.empty()) return {std::move(candidate.job), ""};
       if (needed && plan.blocker.empty()) plan.blocker = std::move(blocker);
     }
+    if (plan.blocker.empty()) plan.job = MergeSmallTables();
     return plan;
   }
 
@@ -92,6 +99,22 @@ class Planner {
     }
     std::ranges::stable_sort(candidates, std::greater(), &Candidate::score);
     return candidates;
+  }
+
+  // RocksDB never merges tables that overlap nothing, as those of rising keys do.
+  std::optional<CompactionJob> MergeSmallTables() const {
+    CompactionJob job;
+    for (size_t row = 0; row < census_.rows().size(); ++row) {
+      const Table& table = TableAt(row);
+      const bool small = table.file_bytes < kSmallTableBytes && !table.being_compacted;
+      if (!small || table.level != job.output_level) job = {.output_level = table.level};
+      if (small) job.rows.push_back(row);
+      if (job.rows.size() >= kSmallTablesToMerge) {
+        if (DiskNeeded(job) <= inputs_.free_disk_bytes) return job;
+        job.rows.erase(job.rows.begin());
+      }
+    }
+    return std::nullopt;
   }
 
   int64_t Gain(const CompactionJob& job, Time by) const {
@@ -153,11 +176,6 @@ class Planner {
 
 int64_t AllowedOverdueBytes(int64_t live_bytes, double slack) {
   return static_cast<int64_t>(static_cast<double>(live_bytes) * slack) + kFixedAllowance;
-}
-
-std::string NeedsDisk(int64_t needed_bytes, int64_t free_bytes) {
-  return absl::StrCat("it needs ", FormatBytes(needed_bytes), " of free disk and has ",
-                      FormatBytes(free_bytes), "; free some space");
 }
 
 Plan PlanReclaim(const Census& census, const PlanInputs& inputs) {

@@ -14,13 +14,11 @@ namespace ebbkv::storage {
 // The bound of the reclaim promise.
 int64_t AllowedOverdueBytes(int64_t live_bytes, double slack);
 
-// The blocker for work that does not fit on the disk.
-std::string NeedsDisk(int64_t needed_bytes, int64_t free_bytes);
-
 struct PlanInputs {
   Time now;
   ReclaimOptions options;
   int64_t free_disk_bytes = 0;
+  bool disk_is_full = false;  // Writes are being refused, so dead bytes get no grace.
   // Tables that came out of a rewrite no smaller, so that another would be in vain.
   absl::flat_hash_set<uint64_t> stuck_tables;
 };
@@ -35,7 +33,8 @@ struct Plan {
 //
 // Bytes become due halfway to `options.after`: earlier would rewrite data that is about to die,
 // later would leave no time for the work. While more is due than the promise can spare, the job
-// that frees most for what it writes is chosen. Otherwise only jobs that cost next to nothing are.
+// that frees most for what it writes is chosen. Otherwise only jobs that cost next to nothing are,
+// and then merges of small tables.
 Plan PlanReclaim(const Census& census, const PlanInputs& inputs);
 
 }  // namespace ebbkv::storage

@@ -13,8 +13,8 @@ namespace {
 
 using std::chrono::seconds;
 
-// About the most that one of RocksDB's own compactions writes.
-constexpr int64_t kOrdinaryCompactionBytes = kGiB;
+// About the most that one of RocksDB's own compactions takes from below level 0.
+constexpr int64_t kMaxOverlapBytes = kGiB;
 
 // Nobody knows what unflushed writes have killed, so they are flushed as if all were dead.
 // Flushing after a range delete or a burst is only so that status tells the truth sooner.
@@ -78,43 +78,51 @@ Millis Reclaimer::period() const {
   return std::clamp(options_.after / 20, Millis(20), Millis(500));
 }
 
-bool Reclaimer::Step(Time now) {
+void Reclaimer::TendDisk() {
   store_.disk().TendReserve();
+  const auto census = tables_.TakeCensus();
+  if (!census.ok()) return;
+  // RocksDB would start compactions that cannot fit, and take the last byte from the WAL.
+  int64_t unsorted = 0;
+  int64_t sorted = 0;
+  for (const Census::Row& row : (*census)->rows()) {
+    (row.table.level == 0 ? unsorted : sorted) += row.table.file_bytes;
+  }
+  tables_.AllowOrdinaryCompactions(store_.disk().FreeBytes() - store_.disk().margin() >
+                                   unsorted + std::min(sorted, kMaxOverlapBytes));
+}
+
+bool Reclaimer::Step(Time now) {
+  const bool disk_is_full = store_.MeasureHeadroom().for_growth == 0;
   // A flush that does not fit must not hold up the compaction that would make room for it.
-  const absl::StatusOr<bool> flushed = FlushIfDue(now);
-  const absl::StatusOr<bool> compacted = CompactIfDue(now);
+  const absl::StatusOr<bool> flushed = FlushIfDue(now, disk_is_full);
+  const absl::StatusOr<bool> compacted = CompactIfDue(now, disk_is_full);
 
   const absl::MutexLock lock(mutex_);
   blocker_ = (flushed.ok() ? compacted : flushed).status().message();
   return flushed.value_or(false) || compacted.value_or(false);
 }
 
-absl::StatusOr<bool> Reclaimer::FlushIfDue(Time now) {
+absl::StatusOr<bool> Reclaimer::FlushIfDue(Time now, bool disk_is_full) {
   const UnflushedWrites::Report unflushed = store_.DescribeUnflushed();
   const bool failed = !store_.failure().ok();
-  if (!failed && !(options_.enabled && IsFlushDue(unflushed, now, options_.after))) return false;
+  const Millis after = disk_is_full ? std::min<Millis>(options_.after, seconds(2)) : options_.after;
+  if (!failed && !(options_.enabled && IsFlushDue(unflushed, now, after))) return false;
 
   // The flush leaves out what the floor has passed. It can do without if the floor cannot rise.
   raise_floor_().IgnoreError();
-  const int64_t needed = unflushed.FlushBytes(store_.floor()) * 9 / 8 + 256 * kKiB;
-  if (const int64_t free = store_.disk().FreeBytes(); needed > free) {
-    return absl::ResourceExhaustedError(NeedsDisk(needed, free));
-  }
   ABSL_RETURN_IF_ERROR(store_.Flush());
   return true;
 }
 
-absl::StatusOr<bool> Reclaimer::CompactIfDue(Time now) {
-  ABSL_ASSIGN_OR_RETURN(const auto census, tables_.TakeCensus());
-  PlanInputs inputs{.now = now, .options = options_, .free_disk_bytes = store_.disk().FreeBytes()};
-
-  // RocksDB would start compactions that cannot fit, and take the last byte from the WAL.
-  int64_t file_bytes = 0;
-  for (const Census::Row& row : census->rows()) file_bytes += row.table.file_bytes;
-  tables_.AllowOrdinaryCompactions(inputs.free_disk_bytes - store_.disk().margin() >
-                                   std::min(file_bytes, kOrdinaryCompactionBytes));
+absl::StatusOr<bool> Reclaimer::CompactIfDue(Time now, bool disk_is_full) {
   if (!options_.enabled) return absl::FailedPreconditionError("it is off; remove --no-reclaim");
-
+  ABSL_ASSIGN_OR_RETURN(const auto census, tables_.TakeCensus());
+  // After a failed write the floor may be held back, and only what lies below it can go.
+  PlanInputs inputs{.now = store_.failure().ok() ? now : store_.floor(),
+                    .options = options_,
+                    .free_disk_bytes = store_.disk().FreeBytes(),
+                    .disk_is_full = disk_is_full};
   absl::erase_if(stuck_until_, [&](const auto& table) { return table.second <= now; });
   for (const auto& [number, until] : stuck_until_) inputs.stuck_tables.insert(number);
   const Plan plan = PlanReclaim(*census, inputs);
@@ -125,20 +133,18 @@ absl::StatusOr<bool> Reclaimer::CompactIfDue(Time now) {
                                                FormatBytes(options_.bytes_per_second),
                                                " a second; raise --reclaim-rate"));
   }
-  const absl::Status status = Run(*census, *plan.job, now);
-  if (absl::IsAborted(status)) return false;
-  ABSL_RETURN_IF_ERROR(status);
+  if (store_.floor() < inputs.now) ABSL_RETURN_IF_ERROR(raise_floor_());
+  ABSL_RETURN_IF_ERROR(Run(*census, *plan.job, now));
   return true;
 }
 
 absl::Status Reclaimer::Run(const Census& census, const CompactionJob& job, Time now) {
-  // After a failed write the floor is frozen, but what lies below it can still go.
-  const absl::Status raised = store_.floor() < now ? raise_floor_() : absl::OkStatus();
   ABSL_ASSIGN_OR_RETURN(const std::vector<uint64_t> outputs, tables_.Compact(census, job));
   ABSL_ASSIGN_OR_RETURN(const auto after, tables_.TakeCensus());
 
   const Table& input = census.rows()[job.rows.front()].table;
-  const bool in_place = job.output_level == input.level && outputs.size() == 1;
+  const bool in_place =
+      job.rows.size() == 1 && outputs.size() == 1 && job.output_level == input.level;
   int64_t written = 0;
   for (const Census::Row& row : after->rows()) {
     if (!std::ranges::contains(outputs, row.table.number)) continue;
@@ -148,7 +154,7 @@ absl::Status Reclaimer::Run(const Census& census, const CompactionJob& job, Time
     }
   }
   rested_at_ = now + Millis(written * 1000 / options_.bytes_per_second);
-  return raised;
+  return absl::OkStatus();
 }
 
 absl::Status Reclaimer::Report(Time now, Stats& stats) {

@@ -28,6 +28,9 @@ class Reclaimer {
   Millis period() const;
   // Runs one flush or compaction if any is due. True if it did, as more may be.
   bool Step(Time now);
+  // Adapts the store to the free space. Call it regularly too, and on another thread than Step(),
+  // which can be waiting behind a write that only this would let through.
+  void TendDisk();
   // Makes the running Step(), and every later one, give up its compaction.
   void Cancel() { tables_.Cancel(); }
 
@@ -36,8 +39,8 @@ class Reclaimer {
 
  private:
   // Each returns whether it did work, or what keeps it from work that is due.
-  absl::StatusOr<bool> FlushIfDue(Time now);
-  absl::StatusOr<bool> CompactIfDue(Time now);
+  absl::StatusOr<bool> FlushIfDue(Time now, bool disk_is_full);
+  absl::StatusOr<bool> CompactIfDue(Time now, bool disk_is_full);
   absl::Status Run(const Census& census, const CompactionJob& job, Time now);
 
   Store& store_;

@@ -142,8 +142,9 @@ class Listener final : public rocksdb::EventListener {
       return;
     }
     const absl::Status failure = FromRocks(*error);
-    if (state_.failure().ok())
+    if (state_.failure().ok()) {
       log_(LogLevel::kError, absl::StrCat("writes stopped: ", failure.message()));
+    }
     state_.set_failure(failure);
   }
 
@@ -168,9 +169,13 @@ class ForwardingLogger final : public rocksdb::Logger {
     if (level < rocksdb::WARN_LEVEL || level == rocksdb::HEADER_LEVEL) return;
     std::array<char, 1024> line{};
     if (std::vsnprintf(line.data(), line.size(), format, arguments) < 0) return;
-    // What RocksDB calls a warning is routine, and what stops writes is reported by the listener.
-    log_(level == rocksdb::WARN_LEVEL ? LogLevel::kDebug : LogLevel::kWarning,
-         absl::StrCat("rocksdb: ", line.data()));
+    const std::string text = absl::StrCat("rocksdb: ", line.data());
+    // RocksDB's warnings are routine, except the one that is its only word of a damaged WAL.
+    if (text.contains(".log: dropping")) {
+      log_(LogLevel::kError, absl::StrCat("the WAL is damaged: ", text));
+    } else {
+      log_(level == rocksdb::WARN_LEVEL ? LogLevel::kDebug : LogLevel::kWarning, text);
+    }
   }
 
  private:

@@ -11,8 +11,7 @@
 
 namespace ebbkv::storage {
 
-// ResourceExhausted for a full disk, DataLoss for damage, Aborted for what is worth retrying, and
-// Unavailable for the rest.
+// ResourceExhausted for a full disk, DataLoss for damage, and Unavailable for the rest.
 inline absl::Status FromRocks(const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
   const std::string cause = status.ToString();
@@ -24,7 +23,6 @@ inline absl::Status FromRocks(const rocksdb::Status& status) {
     return absl::DataLossError(absl::StrCat("stored data is damaged (", cause,
                                             "); check the disk and restore from a copy"));
   }
-  if (status.IsAborted()) return absl::AbortedError(cause);
   return absl::UnavailableError(
       absl::StrCat("storage failed (", cause, "); check the disk, then restart"));
 }

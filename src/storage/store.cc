@@ -31,8 +31,8 @@ rocksdb::Status AddEffect(const Effect& effect, rocksdb::WriteBatch& batch) {
 
 }  // namespace
 
-Store::Store(std::unique_ptr<DataDir> dir, const Options& options, rocksdb::Env& env)
-    : options_(options), dir_(std::move(dir)), disk_(env, dir_->path()) {}
+Store::Store(std::unique_ptr<DataDir> dir, Options options, rocksdb::Env& env)
+    : options_(std::move(options)), dir_(std::move(dir)), disk_(env, dir_->path()) {}
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path, const Options& options,
                                                    rocksdb::Env* env) {
@@ -65,7 +65,7 @@ absl::Status Store::Apply(const Entry& entry) {
 }
 
 absl::Status Store::RaiseFloor(Stamp stamp) {
-  if (wal_in_doubt_) {
+  if (stamp.time() >= floor_limit_.load()) {
     const absl::Status cause = failure();
     return cause.ok() ? absl::UnavailableError("storage is recovering; try again") : cause;
   }
@@ -82,8 +82,9 @@ absl::Status Store::ApplyEffects(const Entry& entry) {
   size_t bytes = 0;
   for (const Effect& effect : entry.effects) bytes += effect.bytes() + 8;
   rocksdb::WriteBatch batch(bytes + 64);
-  for (const Effect& effect : entry.effects)
+  for (const Effect& effect : entry.effects) {
     ABSL_RETURN_IF_ERROR(FromRocks(AddEffect(effect, batch)));
+  }
 
   const auto put_meta = [&](std::string_view key, std::string_view value) {
     return FromRocks(batch.Put(engine_->meta(), key, value));
@@ -103,7 +104,7 @@ absl::Status Store::ApplyEffects(const Entry& entry) {
   rocksdb::WriteOptions write;
   write.sync = options_.sync == SyncMode::kAlways || entry.reveals_expiry;
   if (const absl::Status status = FromRocks(db.Write(write, &batch)); !status.ok()) {
-    wal_in_doubt_ = true;
+    floor_limit_ = entry.valid_until;
     engine_->state().set_failure(status);
     return {status.code(), absl::StrCat(status.message(), "; the write may or may not be kept")};
   }
@@ -129,6 +130,10 @@ absl::Status Store::Sync() {
 }
 
 absl::Status Store::Flush() {
+  const int64_t needed = DescribeUnflushed().FlushBytes(floor()) * 9 / 8 + 256 * kKiB;
+  if (const int64_t free = disk_.FreeBytes(); needed > free) {
+    return absl::ResourceExhaustedError(NeedsDisk(needed, free));
+  }
   rocksdb::DB& db = engine_->db();
   EngineState& state = engine_->state();
   const bool resuming = !failure().ok();
@@ -146,7 +151,7 @@ absl::Status Store::Flush() {
   RaiseTo(state.flushed_sequence, sequence);
   RaiseTo(state.synced_floor, applied);
   if (resuming) {
-    wal_in_doubt_ = false;
+    floor_limit_ = Time::max();
     state.set_failure(absl::OkStatus());
     options_.log(LogLevel::kInfo, "writes resumed");
   }

@@ -48,7 +48,7 @@ class Store {
   // The stamp of the last entry applied, synced or not.
   Stamp applied() const { return applied_; }
 
-  // Visits, in order, those of `keys` that have a record, all as of one moment.
+  // Reads all `keys` as of one moment, and then visits, in order, those that have a record.
   // OutOfRange, before any visit, if they come to more than kMaxReadBytes.
   absl::Status Read(std::span<const std::string_view> keys, ReadVisitor visit) const;
 
@@ -66,7 +66,8 @@ class Store {
 
   // Why writes have stopped, or OK.
   absl::Status failure() const { return engine_->state().failure(); }
-  // Moves the memtables to tables, which frees the WAL. After a failure, success resumes writes.
+  // Moves the memtables to tables, which frees the WAL, unless they would not fit on the disk.
+  // After a failure, success resumes writes.
   absl::Status Flush();
 
   // What the memtables and the block cache hold.
@@ -81,7 +82,7 @@ class Store {
   BytesWritten written() const;
 
  private:
-  Store(std::unique_ptr<DataDir> dir, const Options& options, rocksdb::Env& env);
+  Store(std::unique_ptr<DataDir> dir, Options options, rocksdb::Env& env);
 
   absl::Status Recover(rocksdb::Env& env);
   absl::Status ApplyEffects(const Entry& entry);
@@ -93,9 +94,9 @@ class Store {
   std::unique_ptr<FloorFile> floor_file_;
   std::unique_ptr<Engine> engine_;
   std::atomic<Stamp> applied_;
-  // The WAL may hold an entry that failed. Until a flush discards it, a crash could bring it back,
-  // so no floor may promise that a key has expired.
-  std::atomic<bool> wal_in_doubt_ = false;
+  // The WAL may hold an entry that failed, and a crash would apply it. Until a flush discards it,
+  // no floor may promise that a key which it has read, and perhaps renewed, is expired.
+  std::atomic<Time> floor_limit_ = Time::max();
   std::atomic<int64_t> wal_bytes_ = 0;
   bool policy_stored_ = false;
 

@@ -111,13 +111,13 @@ absl::StatusOr<std::vector<uint64_t>> TableSet::Compact(const Census& census,
   }
   rocksdb::CompactionOptions options;
   options.output_file_size_limit = job.output_file_bytes;
-  options.canceled = &canceled_;
   std::vector<std::string> outputs;
   const rocksdb::Status status = engine_.db().CompactFiles(
       options, engine_.data(), inputs, job.output_level, /*output_path_id=*/-1, &outputs);
   // InvalidArgument means that an input is gone, or has moved below the output level.
-  if (status.IsInvalidArgument() || status.IsManualCompactionPaused()) {
-    return absl::AbortedError(status.ToString());
+  if (status.IsInvalidArgument() || status.IsAborted() || status.IsCompactionAborted()) {
+    return absl::AbortedError(
+        absl::StrCat("its last job was called off (", status.ToString(), "); it will retry"));
   }
   ABSL_RETURN_IF_ERROR(FromRocks(status));
 
@@ -125,6 +125,8 @@ absl::StatusOr<std::vector<uint64_t>> TableSet::Compact(const Census& census,
   std::ranges::transform(outputs, numbers.begin(), TableNumber);
   return numbers;
 }
+
+void TableSet::Cancel() { engine_.db().AbortAllCompactions(); }
 
 void TableSet::AllowOrdinaryCompactions(bool allowed) {
   if (ordinary_compactions_allowed_.exchange(allowed) == allowed) return;

@@ -25,8 +25,8 @@ class TableSet {
   // Runs `job`, which refers to `census`, and returns the numbers of the new tables.
   // Aborted if its tables have been taken by another compaction since.
   absl::StatusOr<std::vector<uint64_t>> Compact(const Census& census, const CompactionJob& job);
-  // Ends the running Compact(), and every later one, early.
-  void Cancel() { canceled_ = true; }
+  // Ends all compactions, running and future, RocksDB's own included.
+  void Cancel();
 
   // Switches RocksDB's own compactions on or off.
   void AllowOrdinaryCompactions(bool allowed);
@@ -37,7 +37,6 @@ class TableSet {
 
   const Store& store_;
   Engine& engine_;
-  std::atomic<bool> canceled_ = false;
   std::atomic<bool> ordinary_compactions_allowed_ = true;
 
   absl::Mutex mutex_;

@@ -29,6 +29,46 @@ Version MakeVersion(const Slice& key, uint64_t sequence, bool is_put, const Slic
           Record::Decode(value.ToStringView()).value_or(Record()).deadline};
 }
 
+// Takes the data's entries out of write batches.
+struct BatchReader final : rocksdb::WriteBatch::Handler {
+  rocksdb::Status PutCF(uint32_t family, const Slice& key, const Slice& value) override {
+    return Add(family, MakeVersion(key, sequence, /*is_put=*/true, value));
+  }
+  rocksdb::Status DeleteCF(uint32_t family, const Slice& key) override {
+    return Add(family, MakeVersion(key, sequence, /*is_put=*/false, Slice()));
+  }
+  rocksdb::Status DeleteRangeCF(uint32_t, const Slice& begin, const Slice& end) override {
+    ranges.push_back({{begin.ToString(), end.ToString()}, sequence++});
+    return rocksdb::Status::OK();
+  }
+  rocksdb::Status Add(uint32_t family, Version version) {
+    constexpr uint32_t kDataFamily = 0;
+    if (family == kDataFamily) versions.push_back(std::move(version));
+    ++sequence;
+    return rocksdb::Status::OK();
+  }
+
+  uint64_t sequence = 0;
+  std::vector<Version> versions;
+  std::vector<DeletedRange> ranges;
+};
+
+// Sees each batch as RocksDB replays the WAL.
+struct WalReader final : rocksdb::WalFilter {
+  const char* Name() const override { return "ebbkv.WalReader"; }
+
+  WalProcessingOption LogRecordFound(unsigned long long, const std::string&,
+                                     const rocksdb::WriteBatch& batch, rocksdb::WriteBatch*,
+                                     bool*) override {
+    // A batch begins with the sequence number of its first entry, in little-endian order.
+    batches.sequence = std::byteswap(ByteReader(batch.Data()).Read<uint64_t>());
+    return batch.Iterate(&batches).ok() ? WalProcessingOption::kContinueProcessing
+                                        : WalProcessingOption::kCorruptedRecord;
+  }
+
+  BatchReader batches;
+};
+
 }  // namespace
 
 // Versions in order.
@@ -77,24 +117,11 @@ class VersionSource::TableRun final : public Run {
   std::unique_ptr<rocksdb::Iterator> iterator_;
 };
 
-// Collects the WAL's entries as RocksDB replays it.
-class VersionSource::WalRun final : public Run,
-                                    public rocksdb::WalFilter,
-                                    rocksdb::WriteBatch::Handler {
+class VersionSource::WalRun final : public Run {
  public:
-  explicit WalRun(std::vector<DeletedRange>& ranges) : ranges_(ranges) {}
-  const char* Name() const override { return "ebbkv.WalRun"; }
-
-  WalProcessingOption LogRecordFound(unsigned long long, const std::string&,
-                                     const rocksdb::WriteBatch& batch, rocksdb::WriteBatch*,
-                                     bool*) override {
-    // A batch begins with the sequence number of its first entry, in little-endian order.
-    sequence_ = std::byteswap(ByteReader(batch.Data()).Read<uint64_t>());
-    return batch.Iterate(this).ok() ? WalProcessingOption::kContinueProcessing
-                                    : WalProcessingOption::kCorruptedRecord;
+  explicit WalRun(std::vector<Version> versions) : versions_(std::move(versions)) {
+    std::ranges::sort(versions_, ComesAfter);
   }
-
-  void Sort() { std::ranges::sort(versions_, ComesAfter); }
 
   absl::StatusOr<bool> Next() override {
     if (versions_.empty()) return false;
@@ -104,27 +131,7 @@ class VersionSource::WalRun final : public Run,
   }
 
  private:
-  static constexpr uint32_t kDataFamily = 0;
-
-  rocksdb::Status Add(uint32_t family, const Slice& key, bool is_put, const Slice& value) {
-    if (family == kDataFamily) versions_.push_back(MakeVersion(key, sequence_, is_put, value));
-    ++sequence_;
-    return rocksdb::Status::OK();
-  }
-  rocksdb::Status PutCF(uint32_t family, const Slice& key, const Slice& value) override {
-    return Add(family, key, true, value);
-  }
-  rocksdb::Status DeleteCF(uint32_t family, const Slice& key) override {
-    return Add(family, key, false, Slice());
-  }
-  rocksdb::Status DeleteRangeCF(uint32_t, const Slice& begin, const Slice& end) override {
-    ranges_.push_back({{begin.ToString(), end.ToString()}, sequence_++});
-    return rocksdb::Status::OK();
-  }
-
-  std::vector<DeletedRange>& ranges_;
   std::vector<Version> versions_;
-  uint64_t sequence_ = 0;
 };
 
 VersionSource::VersionSource() = default;
@@ -141,14 +148,14 @@ absl::StatusOr<std::unique_ptr<VersionSource>> VersionSource::Open(const std::st
   };
   const std::vector<std::string> wals_before = wal_names();
 
-  auto wal = std::make_unique<WalRun>(source->deleted_ranges_);
-  ABSL_ASSIGN_OR_RETURN(source->engine_, Engine::OpenReadOnly(db_path, *wal));
+  WalReader wal;
+  ABSL_ASSIGN_OR_RETURN(source->engine_, Engine::OpenReadOnly(db_path, wal));
   // A flush between reading the list of tables and reading the WAL would hide its writes from us.
   if (!std::ranges::includes(wal_names(), wals_before)) {
     return absl::AbortedError("the node kept flushing during the audit; try again");
   }
-  wal->Sort();
-  source->runs_.push_back(std::move(wal));
+  source->deleted_ranges_ = std::move(wal.batches.ranges);
+  source->runs_.push_back(std::make_unique<WalRun>(std::move(wal.batches.versions)));
 
   rocksdb::ColumnFamilyMetaData family;
   source->engine_->db().GetColumnFamilyMetaData(source->engine_->data(), &family);

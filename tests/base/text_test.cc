@@ -56,14 +56,16 @@ TEST(NumbersTest, FloatsAreWrittenPlainly) {
   EXPECT_EQ(FormatFloat(*ParseFloat("5e3")), "5000");
   EXPECT_EQ(FormatFloat(*ParseFloat("10.5") + *ParseFloat("0.1")), "10.6");
   EXPECT_EQ(FormatFloat(*ParseFloat("-1e-30")), "0");
-  for (const char* text : {"", " 1", "1 ", "nan", "1e99999", "x"})
+  for (const char* text : {"", " 1", "1 ", "nan", "1e99999", "x"}) {
     EXPECT_FALSE(ParseFloat(text)) << text;
+  }
 }
 
 TEST(PasswordTest, OnlyTheWholePasswordMatches) {
   EXPECT_TRUE(PasswordMatches("secret", "secret"));
-  for (const char* given : {"", "secre", "secretsecret", "Secret"})
+  for (const char* given : {"", "secre", "secretsecret", "Secret"}) {
     EXPECT_FALSE(PasswordMatches(given, "secret")) << given;
+  }
   EXPECT_FALSE(PasswordMatches("", ""));
 }
 

@@ -35,8 +35,9 @@ Events Parse(std::string_view bytes, size_t piece, bool trusted) {
 
 std::string Encode(const Args& args) {
   std::string bytes = "*" + std::to_string(args.size()) + "\r\n";
-  for (const std::string& arg : args)
+  for (const std::string& arg : args) {
     bytes += "$" + std::to_string(arg.size()) + "\r\n" + arg + "\r\n";
+  }
   return bytes;
 }
 

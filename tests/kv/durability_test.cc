@@ -77,6 +77,39 @@ TEST_F(DurabilityTest, DamageIsReportedNotReturned) {
               testing::MatchesRegex(".*damaged.*\n\\(nil\\)"));
 }
 
+class WalDamageTest : public NodeTest {
+ protected:
+  // Crashes after three writes, and lets `damage` change the WAL.
+  void CrashAndDamage(const std::function<void(std::string& wal)>& damage) {
+    for (const char* write : {"SET a first", "SET b second", "SET c third"}) Run(write);
+    CrashNow(Crash::kKill);
+    for (const auto& entry : std::filesystem::directory_iterator(path() + "/db")) {
+      if (entry.path().extension() != ".log") continue;
+      std::string wal = ReadFile(entry.path());
+      damage(wal);
+      WriteFile(entry.path(), wal);
+    }
+  }
+};
+
+TEST_F(WalDamageTest, AWriteThatWasCutShortIsDropped) {
+  CrashAndDamage([](std::string& wal) { wal.resize(wal.find("third") + 2); });
+  EXPECT_EQ(Run("MGET a b c"), "[first, second, (nil)]");
+}
+
+TEST_F(WalDamageTest, AcknowledgedWritesAreNotDroppedWithoutConsent) {
+  CrashAndDamage([](std::string& wal) { wal[wal.find("second")] ^= 1; });
+  EXPECT_THAT(Open().message(), HasSubstr("--accept-wal-damage"));
+
+  options.accept_wal_damage = true;
+  const auto errors = std::make_shared<std::string>();
+  options.log = [errors](LogLevel level, std::string_view message) {
+    if (level == LogLevel::kError) *errors += message;
+  };
+  EXPECT_EQ(Run("MGET a b c"), "[first, (nil), (nil)]");
+  EXPECT_THAT(*errors, HasSubstr("the WAL is damaged"));
+}
+
 class FullDiskTest : public NodeTest {};
 
 TEST_F(FullDiskTest, RefusesGrowthButServesReadsAndDeletes) {
@@ -107,6 +140,34 @@ TEST_F(FullDiskTest, StillReclaims) {
   disk.SetFreeBytes(kMiB + 900 * kKiB);
   Idle(40s);
   EXPECT_LT(Audit().usage.disk_bytes, 2 * kMiB);
+}
+
+TEST_F(FullDiskTest, ReclaimsWhatTheSlackWouldOtherwiseCover) {
+  Load("k", 20'000, 1000);
+  CompactAll();
+  disk.SetFreeBytes(node().store().disk().margin());
+  DeleteKeys("k", 20'000, 0, 10);
+  Idle(3s);
+  EXPECT_EQ(Audit().usage.dead_bytes, 0);
+}
+
+TEST_F(FullDiskTest, KeysStillExpireAfterAWriteHasFailed) {
+  Run("SET short v EX 10");
+  disk.FailAppends(true);
+  ASSERT_THAT(Run("SET other v"), HasSubstr("may or may not be kept"));
+  clock.Advance(10s);
+  EXPECT_EQ(Run("GET short"), "(nil)");
+}
+
+TEST_F(FullDiskTest, AKeyIsNotCalledExpiredWhileItsRenewalIsInDoubt) {
+  Run("SET k v EX 10");
+  disk.FailAppends(true);
+  ASSERT_THAT(Run("PERSIST k"), HasSubstr("may or may not be kept"));
+  clock.Advance(10s);
+  EXPECT_THAT(Run("GET k"), HasSubstr("ERR the disk is full"));
+  disk.FailAppends(false);
+  Idle(2s);
+  EXPECT_EQ(Run("GET k"), "(nil)");
 }
 
 TEST_F(FullDiskTest, RecoversByItselfFromAWriteThatFailed) {

@@ -122,8 +122,8 @@ TEST_F(ExpiryTest, HitsAndPlainMissesCostNoSyncAndAnExpiryCostsOne) {
 }
 
 TEST_F(ExpiryTest, AReadDoesNotCallAKeyExpiredWhileItsPersistIsInTheLog) {
-  for (const auto& [read, expected] : {std::pair{"GET k", "v"}, {"KEYS *", "[k]"}}) {
-    Run("SET k v EX 1");
+  for (const std::string_view read : {"MGET k", "KEYS *"}) {
+    Run("SET k k EX 1");
     disk.HoldWalSyncs(true);
     auto persist = std::async(std::launch::async, [&] { return Connect().Run("PERSIST k"); });
     disk.AwaitHeldSync();
@@ -132,7 +132,7 @@ TEST_F(ExpiryTest, AReadDoesNotCallAKeyExpiredWhileItsPersistIsInTheLog) {
     EXPECT_EQ(reply.wait_for(50ms), std::future_status::timeout);
     disk.HoldWalSyncs(false);
     EXPECT_EQ(persist.get(), "1");
-    EXPECT_EQ(reply.get(), expected);
+    EXPECT_EQ(reply.get(), "[k]");
   }
 }
 

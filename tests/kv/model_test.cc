@@ -117,14 +117,16 @@ class ModelTest : public NodeTest, public testing::WithParamInterface<int> {
     const std::string key = AnyKey();
     const auto* entry = model.Find(key);
     if (Below(2) == 0) return {"GET " + key, entry ? entry->value : "(nil)"};
-    return {"PEXPIRETIME " + key, !entry            ? "-2"
-                                  : entry->deadline ? absl::StrCat(ToUnixMillis(*entry->deadline))
-                                                    : "-1"};
+    if (!entry) return {"PEXPIRETIME " + key, "-2"};
+    return {"PEXPIRETIME " + key,
+            entry->deadline ? absl::StrCat(ToUnixMillis(*entry->deadline)) : "-1"};
   }
 
   Step AnyCommand() {
     const int choice = Below(300);
-    if (choice > 0) return choice < 120 ? Write() : choice < 180 ? Change() : Read();
+    if (choice >= 180) return Read();
+    if (choice >= 120) return Change();
+    if (choice > 0) return Write();
     model.Clear();
     return {"FLUSHDB", "OK"};
   }

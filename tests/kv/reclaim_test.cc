@@ -1,4 +1,5 @@
 #include "absl/strings/str_cat.h"
+#include "storage/table_set.h"
 #include "support/node_test.h"
 
 namespace ebbkv {
@@ -15,8 +16,9 @@ class ReclaimTest : public NodeTest {
 
   // Nine keys in ten get `expiry`, interleaved with permanent ones. About 40 MB.
   void LoadMixed(Expiry expiry) {
-    for (int tenth = 0; tenth < 10; ++tenth)
+    for (int tenth = 0; tenth < 10; ++tenth) {
       Load("k", kKeys, 1000, tenth == 0 ? Expiry() : expiry, tenth, 10);
+    }
   }
 
   // To be called when the last byte has just died. Judges by the files, not by the estimates.
@@ -158,6 +160,23 @@ TEST_F(ReclaimTest, ThePromiseHoldsAllThroughSteadyWrites) {
   EXPECT_LT(peak_disk, node().GetStats().written.user / 2);
 }
 
+TEST_F(ReclaimTest, ATrickleOfRisingKeysDoesNotPileUpTables) {
+  for (int key = 0; key < 100; ++key) {
+    Load("k", key + 1, 100, {}, key);
+    Idle(kAfter / 2);
+  }
+  EXPECT_LT(ValueOrDie(storage::TableSet(node().store()).TakeCensus())->rows().size(), 36);
+  EXPECT_EQ(Run("DBSIZE"), "100");
+}
+
+TEST_F(ReclaimTest, AFlushedDatabaseIsAllDeadEvenInTablesTooSmallToSample) {
+  Load("k", 3, 100);
+  Flush();
+  Run("FLUSHDB");
+  Flush();
+  EXPECT_EQ(node().GetStats().usage.live_bytes, 0);
+}
+
 TEST_F(ReclaimTest, AStoreWithNothingDeadIsLeftAlone) {
   LoadMixed(Expiry::After(1h));
   Idle(kAfter);
@@ -207,7 +226,7 @@ TEST_F(ReclaimTest, StatusEstimatesWhatTheAuditCounts) {
   const Usage exact = Audit().usage;
   const auto expect_close = [](int64_t estimated, int64_t counted, int64_t megabytes) {
     EXPECT_NEAR(counted, megabytes * 1'000'000, 1'500'000);
-    EXPECT_NEAR(estimated, counted, counted / 10);
+    EXPECT_NEAR(estimated, counted, 0.1 * static_cast<double>(counted));
   };
   expect_close(estimate.live_bytes, exact.live_bytes, 36);
   expect_close(estimate.dead_bytes, exact.dead_bytes, 27);

@@ -81,12 +81,14 @@ TEST_F(SessionTest, NothingRunsAfterQuitOrGarbageOrHttp) {
 TEST_F(SessionTest, WithAPasswordEveryOtherCommandNeedsIt) {
   server_options.password = "secret";
   for (const redis::CommandSpec& spec : redis::AllCommands()) {
-    if (spec.Has(redis::CommandSpec::kNoAuth) || spec.name == "client" || spec.name == "config")
+    if (spec.Has(redis::CommandSpec::kNoAuth) || spec.name == "client" || spec.name == "config") {
       continue;
+    }
     std::string command;
     int words = 0;
-    for (const std::string_view word : absl::StrSplit(spec.name, '|'))
+    for (const std::string_view word : absl::StrSplit(spec.name, '|')) {
       absl::StrAppend(&command, words++ > 0 ? " " : "", word);
+    }
     for (; words < std::abs(spec.arity); ++words) command += " 1";
     EXPECT_THAT(Run(command), HasSubstr("NOAUTH")) << command;
   }
@@ -116,6 +118,22 @@ TEST_F(SessionTest, ASmallRequestCannotAskForUnboundedMemory) {
   EXPECT_THAT(Run(writes + "EXEC"), HasSubstr("limit of 256.0 MiB"));
   EXPECT_EQ(Run("STRLEN big"), "8000001");
   EXPECT_EQ(Run("EXISTS big big big big"), "4");
+}
+
+TEST_F(SessionTest, ASmallRequestCannotHoldUpAllWrites) {
+  Run("SETRANGE big 8000000 x");
+  Load("k", 20'000, 1);
+  std::string exists = "EXISTS";
+  std::string counts = "MULTI\n";
+  std::string descriptions = "MULTI\n";
+  for (int i = 0; i < 200; ++i) {
+    exists += " big";
+    counts += "DBSIZE\n";
+    descriptions += "COMMAND\n";
+  }
+  EXPECT_THAT(Run(exists), HasSubstr("reads over the limit"));
+  EXPECT_THAT(Run(counts + "EXEC"), HasSubstr("outside MULTI"));
+  EXPECT_THAT(Run(descriptions + "EXEC"), HasSubstr("EXECABORT"));
 }
 
 class TransactionTest : public NodeTest {

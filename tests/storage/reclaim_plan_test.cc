@@ -51,8 +51,9 @@ class ReclaimPlanTest : public testing::Test {
 
   std::vector<uint64_t> Chosen(Millis time) {
     std::vector<uint64_t> numbers;
-    for (const size_t row : PlanAt(time).job.value_or(CompactionJob()).rows)
+    for (const size_t row : PlanAt(time).job.value_or(CompactionJob()).rows) {
       numbers.push_back(tables_[row].number);
+    }
     return numbers;
   }
 

@@ -17,8 +17,9 @@ TEST(RecordTest, TheStoredBytesAreAsDocumented) {
 }
 
 TEST(RecordTest, UnknownOrShortRecordsAreNotGuessedAt) {
-  for (const char* bytes : {"", "short\x01", "a future value type\x02"})
+  for (const char* bytes : {"", "short\x01", "a future value type\x02"}) {
     EXPECT_FALSE(Record::Decode(bytes)) << bytes;
+  }
 }
 
 TEST(ExpiryHistogramTest, FollowsEvenlySpreadDeadlines) {
@@ -36,8 +37,9 @@ TEST(ExpiryHistogramTest, FollowsEvenlySpreadDeadlines) {
 
 TEST(ExpiryHistogramTest, AFewLongLivesAreNotSmearedOverManyShortOnes) {
   ExpiryHistogram::Builder builder;
-  for (int i = 0; i < 100'000; ++i)
+  for (int i = 0; i < 100'000; ++i) {
     builder.Add(kStart + Millis(i / 10) + (i % 100 == 0 ? 720h : 0h), 500);
+  }
   const ExpiryHistogram histogram = builder.Build();
   EXPECT_EQ(histogram.ExpiredBy(kStart + 11s), histogram.ExpiredBy(kStart + 719h));
   EXPECT_NEAR(histogram.ExpiredBy(kStart + 11s), 49'500'000, 250'000);
@@ -68,8 +70,9 @@ TEST(TableSummaryTest, SurvivesEncodingAndRefusesTruncation) {
   EXPECT_EQ(summary.samples.at(0).deadline, kStart);
   EXPECT_EQ(summary.expiry.ExpiredBy(kStart), summary.record_bytes);
   EXPECT_EQ(summary.deleted_ranges.at(0).range.end, "b");
-  for (size_t size = 0; size < encoded.size(); ++size)
+  for (size_t size = 0; size < encoded.size(); ++size) {
     EXPECT_FALSE(TableSummary::Decode(encoded.substr(0, size))) << size;
+  }
 }
 
 // Tables that are already on disk depend on it.

@@ -89,12 +89,16 @@ void NodeTest::Restart() {
 }
 
 void NodeTest::Restart(Crash crash) {
+  CrashNow(crash);
+  node();
+}
+
+void NodeTest::CrashNow(Crash crash) {
   const std::string survivor = absl::StrCat(temp_.path(), "/after-crash-", random());
   disk.CopyAfterCrash(crash, path_, survivor);
   disk.HoldWalSyncs(false);
   Close();
   std::filesystem::remove_all(std::exchange(path_, survivor));
-  node();
 }
 
 TestClient NodeTest::Connect() {
@@ -123,8 +127,9 @@ void NodeTest::Load(std::string_view prefix, int count, size_t value_bytes, kv::
 
 void NodeTest::DeleteKeys(std::string_view prefix, int count, int first, int step) {
   kv::Request request;
-  for (; first < count; first += step)
+  for (; first < count; first += step) {
     request.commands.emplace_back(kv::Delete{NumberedKey(prefix, first)});
+  }
   node().region().Call(request);
   CHECK_OK(request.status);
 }

@@ -43,6 +43,8 @@ class NodeTest : public testing::Test {
   kv::Node& node();
   absl::Status Open();
   void Close();
+  // Closes the node, leaving its directory as a crash at this moment would.
+  void CrashNow(Crash crash);
   void Restart();
   void Restart(Crash crash);
 
