@@ -66,6 +66,7 @@ Node::~Node() {
 }
 
 void Node::StartUpkeep() {
+  reclaimer_.TendDisk();
   LogProblems();
   const auto every = [&](Millis period, const char* name, std::function<void()> task) {
     upkeep_.push_back(std::make_unique<PeriodicThread>(name, period, std::move(task)));

@@ -3,6 +3,7 @@
 #include <rocksdb/env.h>
 
 #include <algorithm>
+#include <bit>
 #include <filesystem>
 #include <limits>
 #include <utility>
@@ -15,7 +16,9 @@
 namespace ebbkv::storage {
 namespace {
 
-constexpr int64_t kReserveBytes = 2 * kMiB;
+constexpr int64_t kMinReserveBytes = 2 * kMiB;
+// Enough to rewrite any one table.
+constexpr int64_t kMaxReserveBytes = 64 * kMiB;
 
 int64_t MarginFor(const std::string& path) {
   std::error_code ignored;
@@ -55,19 +58,27 @@ Headroom DiskGuard::Measure(int64_t unflushed_bytes) const {
   // may reach into the margin, so that large and small ones are refused from the same point on.
   const int64_t spare = free - unflushed_bytes - margin_;
   return {.for_growth = spare > 0 ? spare / 2 + margin_ / 4 : 0,
-          .for_removal = std::max<int64_t>(0, (free - kReserveBytes / 2) / 2),
+          .for_removal = std::max<int64_t>(0, (free - kMinReserveBytes / 2) / 2),
           .free_disk_bytes = free};
 }
 
-void DiskGuard::TendReserve() const {
+void DiskGuard::ReleaseReserveIfShort() const {
   const std::string path = DataDir::ReservePath(data_dir_);
-  const int64_t free = FreeBytes();
-  // Failures are left for the next call.
-  if (free < kReserveBytes) {
+  uint64_t size = 0;
+  if (env_.GetFileSize(path, &size).ok() && std::cmp_less(FreeBytes(), size)) {
     env_.DeleteFile(path).PermitUncheckedError();
-  } else if (free > margin_ + kReserveBytes && env_.FileExists(path).IsNotFound()) {
-    rocksdb::WriteStringToFile(&env_, std::string(kReserveBytes, '\0'), path)
-        .PermitUncheckedError();
+  }
+}
+
+void DiskGuard::ResizeReserve(int64_t table_bytes) const {
+  const std::string path = DataDir::ReservePath(data_dir_);
+  // A power of two, so that it is seldom rewritten.
+  const uint64_t wanted =
+      std::bit_floor<uint64_t>(std::clamp(table_bytes / 32, kMinReserveBytes, kMaxReserveBytes));
+  uint64_t size = 0;
+  env_.GetFileSize(path, &size).PermitUncheckedError();
+  if (size != wanted && std::cmp_greater(FreeBytes() - margin_, wanted)) {
+    rocksdb::WriteStringToFile(&env_, std::string(wanted, '\0'), path).PermitUncheckedError();
   }
 }
 

@@ -37,9 +37,11 @@ class DiskGuard {
   // The free space that is kept for flushing and reclaiming.
   int64_t margin() const { return margin_; }
 
-  // Another program can still take the last byte. So a small file is kept while there is room and
-  // deleted when there is none, which lets reclaim get started.
-  void TendReserve() const;
+  // Another program can still take the last byte. So a file of up to 3% of the tables is kept while
+  // there is room and deleted when there is none, which lets reclaim get started.
+  // Both leave a failure for their next call.
+  void ResizeReserve(int64_t table_bytes) const;
+  void ReleaseReserveIfShort() const;
 
  private:
   rocksdb::Env& env_;

@@ -79,7 +79,7 @@ Millis Reclaimer::period() const {
 }
 
 void Reclaimer::TendDisk() {
-  store_.disk().TendReserve();
+  store_.disk().ReleaseReserveIfShort();
   const auto census = tables_.TakeCensus();
   if (!census.ok()) return;
   // RocksDB would start compactions that cannot fit, and take the last byte from the WAL.
@@ -88,6 +88,7 @@ void Reclaimer::TendDisk() {
   for (const Census::Row& row : (*census)->rows()) {
     (row.table.level == 0 ? unsorted : sorted) += row.table.file_bytes;
   }
+  store_.disk().ResizeReserve(unsorted + sorted);
   tables_.AllowOrdinaryCompactions(store_.disk().FreeBytes() - store_.disk().margin() >
                                    unsorted + std::min(sorted, kMaxOverlapBytes));
 }

@@ -44,7 +44,7 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path, cons
 }
 
 absl::Status Store::Recover(rocksdb::Env& env) {
-  disk_.TendReserve();
+  disk_.ReleaseReserveIfShort();
   ABSL_ASSIGN_OR_RETURN(floor_file_, FloorFile::Open(env, DataDir::FloorPath(path())));
   ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env));
   ABSL_RETURN_IF_ERROR(SyncDirectory(env, path()));

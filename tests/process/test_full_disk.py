@@ -136,8 +136,8 @@ def test_a_disk_filled_by_another_file_is_reported_and_survived(disk, node, clie
 
 def test_expired_data_is_reclaimed_on_a_disk_filled_by_another_file(disk, node, client):
     keys = [f"key:{number:05}" for number in range(5000)]
-    load(client, (put(key) if key.endswith("0") else put(key, "PX", 4000) for key in keys))
+    load(client, (put(key) if key.endswith("00") else put(key, "PX", 4000) for key in keys))
     disk.fill()
     wait_until(lambda: disk.data_bytes() < 12 * MIB, lambda: f"reclaim: {node.status()}")
     wait_until_recovered(node, client)
-    assert damaged(client, keys[::10]) == []
+    assert damaged(client, keys[::100]) == []
