@@ -14,6 +14,8 @@ if(EBBKV_SANITIZE)
   # NDEBUG stays, and NDEBUG_SANITIZER joins it: abseil's headers must match its prebuilt library.
   add_compile_options(-fsanitize=${EBBKV_SANITIZE} -fno-sanitize-recover=all -O1
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS -DNDEBUG_SANITIZER)
+  # With these, g++ cannot compile abseil's hash tables. ASan still catches a null dereference.
+  add_compile_options(-fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
   add_link_options(-fsanitize=${EBBKV_SANITIZE})
 endif()
 

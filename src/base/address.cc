@@ -13,6 +13,8 @@
 namespace ebbkv {
 
 absl::StatusOr<Address> Address::Resolve(std::string_view text) {
+  for (const std::string_view scheme : {"http://", "redis://"}) absl::ConsumePrefix(&text, scheme);
+  absl::ConsumeSuffix(&text, "/");
   const size_t colon = text.rfind(':');
   const bool has_host = colon != std::string_view::npos && colon > 0;
   const std::string host(has_host

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
@@ -205,11 +207,15 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace ebbkv::cli
 
-// NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws here only for a mistake in our flags.
 int main(int argc, char** argv) {
   // A closed pipe or a file size limit should be an error that we handle, not the end.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
+  // Each table and each connection takes a descriptor.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
   return ebbkv::cli::Main(argc, argv);
 }

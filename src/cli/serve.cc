@@ -35,13 +35,11 @@ absl::Status CheckExposure(const ServeFlags& flags) {
 void FitFileLimit(ServeFlags& flags) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  const rlim_t spare = files.rlim_max / 4 * 3;
+  const rlim_t spare = files.rlim_cur / 4 * 3;
   if (std::cmp_less_equal(flags.redis.max_connections, spare)) return;
   flags.redis.max_connections = static_cast<int64_t>(spare);
   flags.store.log(LogLevel::kWarning,
-                  absl::StrCat("the limit of ", files.rlim_max, " open files allows only ", spare,
+                  absl::StrCat("the limit of ", files.rlim_cur, " open files allows only ", spare,
                                " connections; raise it with ulimit -n"));
 }
 

@@ -49,11 +49,13 @@ class Planner {
     for (Candidate& candidate : Candidates(urgent ? last_call_ : due_)) {
       if (!needed && candidate.score < kBargain) break;
       if (!urgent && candidate.worth_waiting) break;
-      std::string blocker = Fit(candidate.job);
+      // Cutting a table up for a job that can wait would only be undone by the next merge.
+      if (needed) Shrink(candidate.job);
+      std::string blocker = BlockerOf(candidate.job);
       if (blocker.empty()) return {std::move(candidate.job), ""};
       if (needed && plan.blocker.empty()) plan.blocker = std::move(blocker);
     }
-    if (plan.blocker.empty()) plan.job = MergeSmallTables();
+    if (!needed) plan.job = MergeSmallTables();
     return plan;
   }
 
@@ -131,7 +133,9 @@ class Planner {
 
   // Replaces a job that is too large by a first step towards it: pushing fewer tables, or cutting
   // the top table into pieces that each overlap a part of the level below.
-  void Shrink(CompactionJob& job, int64_t limit) const {
+  void Shrink(CompactionJob& job) const {
+    const int64_t limit = std::min(kMaxJobBytes, inputs_.free_disk_bytes);
+    if (DiskNeeded(job) <= limit) return;
     if (TableAt(job.rows.front()).level == 0 && job.output_level > 0) {
       job = jobs_.PushDown(jobs_.OldestUnsorted());
       if (DiskNeeded(job) <= limit) return;
@@ -142,14 +146,11 @@ class Planner {
     const int64_t pieces = 2 * DiskNeeded(job) / std::max<int64_t>(limit, 1);
     job = {.rows = {top},
            .output_level = job.output_level - 1,
-           .output_file_bytes = std::max(TableAt(top).file_bytes / pieces, 4 * kKiB),
-           .covers_older_data = true};
+           .output_file_bytes = std::max(TableAt(top).file_bytes / pieces, 4 * kKiB)};
   }
 
-  // Makes `job` one that can run now, or says why it cannot.
-  std::string Fit(CompactionJob& job) const {
-    const int64_t limit = std::min(kMaxJobBytes, inputs_.free_disk_bytes);
-    if (DiskNeeded(job) > limit) Shrink(job, limit);
+  // Empty if the job can run now.
+  std::string BlockerOf(const CompactionJob& job) const {
     if (DiskNeeded(job) > inputs_.free_disk_bytes) {
       return NeedsDisk(DiskNeeded(job), inputs_.free_disk_bytes);
     }

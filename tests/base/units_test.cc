@@ -53,6 +53,7 @@ TEST(AddressTest, TakesTheUsualSpellings) {
   EXPECT_EQ(ValueOrDie(Address::Resolve("127.0.0.2:80")).ToString(), "127.0.0.2:80");
   EXPECT_EQ(ValueOrDie(Address::Resolve("6380")).ToString(), "127.0.0.1:6380");
   EXPECT_EQ(ValueOrDie(Address::Resolve("[::1]:0")).ToString(), "[::1]:0");
+  EXPECT_EQ(ValueOrDie(Address::Resolve("http://127.0.0.1:80/")).ToString(), "127.0.0.1:80");
   EXPECT_TRUE(ValueOrDie(Address::Resolve("localhost:1")).IsLoopback());
   EXPECT_FALSE(ValueOrDie(Address::Resolve("0.0.0.0:1")).IsLoopback());
   for (const char* text : {"", "localhost", "127.0.0.1:65536", "127.0.0.1:-1"}) {

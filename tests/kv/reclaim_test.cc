@@ -1,3 +1,5 @@
+#include <rocksdb/db.h>
+
 #include "absl/strings/str_cat.h"
 #include "storage/table_set.h"
 #include "support/node_test.h"
@@ -68,6 +70,18 @@ TEST_F(ReclaimTest, DeletedKeys) {
   CompactAll();
   for (int tenth = 1; tenth < 10; ++tenth) DeleteKeys("k", kKeys, tenth, 10);
   ExpectDiskBackInTime(kKeys / 10);
+}
+
+TEST_F(ReclaimTest, DeletesAllOverAStoreThatIsLargerThanTheFreeDisk) {
+  rocksdb::DB& db = node().store().engine().db();
+  ASSERT_TRUE(db.SetOptions({{"target_file_size_base", "2500000"}}).ok());
+  LoadMixed({});
+  CompactAll();
+  for (int tenth = 0; tenth < 6; ++tenth) DeleteKeys("k", kKeys, tenth, 10);
+  disk.SetFreeBytes(8 * kMiB);
+  Idle(kAfter);
+  EXPECT_EQ(Audit().live_keys, kKeys * 4 / 10);
+  EXPECT_LT(Audit().usage.dead_bytes, kMiB);
 }
 
 TEST_F(ReclaimTest, TheTombstonesOfLongKeys) {
