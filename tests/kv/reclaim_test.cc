@@ -79,9 +79,7 @@ TEST_F(ReclaimTest, DeletesAllOverAStoreThatIsLargerThanTheFreeDisk) {
   CompactAll();
   for (int tenth = 0; tenth < 6; ++tenth) DeleteKeys("k", kKeys, tenth, 10);
   disk.SetFreeBytes(8 * kMiB);
-  Idle(kAfter);
-  EXPECT_EQ(Audit().live_keys, kKeys * 4 / 10);
-  EXPECT_LT(Audit().usage.dead_bytes, kMiB);
+  ExpectDiskBackInTime(kKeys * 4 / 10);
 }
 
 TEST_F(ReclaimTest, TheTombstonesOfLongKeys) {
