@@ -1,17 +1,20 @@
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2 -g1)
+endif()
+# In every kind of build: abseil's headers must match its prebuilt library, or linking fails.
+add_compile_options(-DNDEBUG)
+
 if(PROJECT_IS_TOP_LEVEL)
-  if(NOT CMAKE_BUILD_TYPE)
-    add_compile_options(-O2 -g1 -DNDEBUG)
-  endif()
   # Off, as they misfire: on designated initializers, abseil's macros, and std::optional.
   add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-dangling-else
                       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
 if(EBBKV_SANITIZE)
-  # NDEBUG stays, and NDEBUG_SANITIZER joins it: abseil's headers must match its prebuilt library.
+  # NDEBUG_SANITIZER keeps abseil's hash tables laid out as in its library.
   add_compile_options(-fsanitize=${EBBKV_SANITIZE} -fno-sanitize-recover=all -O1
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS -DNDEBUG_SANITIZER)
   # With these, g++ cannot compile abseil's hash tables. ASan still catches a null dereference.

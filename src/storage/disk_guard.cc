@@ -73,7 +73,7 @@ void DiskGuard::ReleaseReserveIfShort() const {
 void DiskGuard::ResizeReserve(int64_t table_bytes) const {
   const std::string path = DataDir::ReservePath(data_dir_);
   // A power of two, so that it is seldom rewritten.
-  const uint64_t wanted =
+  const auto wanted =
       std::bit_floor<uint64_t>(std::clamp(table_bytes / 32, kMinReserveBytes, kMaxReserveBytes));
   uint64_t size = 0;
   env_.GetFileSize(path, &size).PermitUncheckedError();
