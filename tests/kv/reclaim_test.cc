@@ -79,7 +79,11 @@ TEST_F(ReclaimTest, DeletesAllOverAStoreThatIsLargerThanTheFreeDisk) {
   CompactAll();
   for (int tenth = 0; tenth < 6; ++tenth) DeleteKeys("k", kKeys, tenth, 10);
   disk.SetFreeBytes(8 * kMiB);
-  ExpectDiskBackInTime(kKeys * 4 / 10);
+  ASSERT_GT(Audit().usage.dead_bytes, Audit().usage.allowed_overdue_bytes);
+  Idle(kAfter);
+  const storage::AuditReport audit = Audit();
+  EXPECT_EQ(audit.live_keys, kKeys * 4 / 10);
+  EXPECT_LE(audit.usage.dead_bytes, audit.usage.allowed_overdue_bytes);
 }
 
 TEST_F(ReclaimTest, TheTombstonesOfLongKeys) {
