@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Client, Node
+from harness import Certificates, Client, Node
 
 
 @pytest.fixture
@@ -36,3 +36,9 @@ def node(start_node: Callable[..., Node]) -> Node:
 def client(node: Node) -> Client:
     """A raw RESP connection to `node`."""
     return node.connect()
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory: pytest.TempPathFactory) -> Certificates:
+    """For mutual TLS, as in `start_node(*certificates.serve_flags)`."""
+    return Certificates(tmp_path_factory.mktemp("certificates"))

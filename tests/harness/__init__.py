@@ -3,7 +3,19 @@
 from harness.node import Node
 from harness.program import program, run
 from harness.resp import OK, Client, Error, Status
+from harness.tls import Certificates
 from harness.valkey import Valkey
 from harness.waiting import wait_until
 
-__all__ = ["OK", "Client", "Error", "Node", "Status", "Valkey", "program", "run", "wait_until"]
+__all__ = [
+    "OK",
+    "Certificates",
+    "Client",
+    "Error",
+    "Node",
+    "Status",
+    "Valkey",
+    "program",
+    "run",
+    "wait_until",
+]

@@ -26,7 +26,7 @@ class Node:
     """A node whose data, logs and addresses are under `home`.
 
     It gets its own --data and free loopback ports unless `flags` name others. `launcher` is a
-    command that execs the program, such as nsenter.
+    command that execs the program, such as nsenter. `grpc_addr` is None while gRPC is off.
     """
 
     def __init__(self, home: Path, *flags: object, launcher: Sequence[str] = ()) -> None:
@@ -37,6 +37,7 @@ class Node:
             ("--data", str(home / "data")),
             ("--redis-addr", "127.0.0.1:0"),
             ("--http-addr", "127.0.0.1:0"),
+            ("--grpc-addr", "127.0.0.1:0"),
         ):
             if name not in self.flags:
                 self.flags += [name, default]
@@ -76,6 +77,7 @@ class Node:
             raise
         addresses = dict(line.split("=") for line in address_file.read_text().splitlines())
         self.redis_addr, self.http_addr = addresses["redis"], addresses["http"]
+        self.grpc_addr = addresses.get("grpc")
         self.redis_port = int(self.redis_addr.rpartition(":")[2])
         self.http_port = int(self.http_addr.rpartition(":")[2])
         return self

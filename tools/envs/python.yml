@@ -3,3 +3,4 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.12.15
   - pytest=9.1.1
+  - trustme=1.2.1
