@@ -17,9 +17,10 @@ add_subdirectory(src/storage)
 add_subdirectory(src/kv)
 
 if(EBBKV_BUILD_PROGRAM)
-  add_subdirectory(src/redis)
-  add_subdirectory(src/admin)
-  add_subdirectory(src/cli)
+  add_subdirectory(proto)
+  foreach(layer tls rpc placement query redis tikv admin client cli)
+    add_subdirectory(src/${layer})
+  endforeach()
 endif()
 
 if(EBBKV_BUILD_TESTS)

@@ -16,4 +16,9 @@ dependencies:
   - nlohmann_json=3.12.0
   - cpp-httplib=0.43.2
   - prometheus-cpp=1.3.0
+  - libgrpc=1.83.1
+  - libprotobuf=7.35.1
+  - openssl=3.6.5
+  - simdjson=4.6.11
+  - liblzma-devel=5.8.3
   - gtest=1.18.0

@@ -24,6 +24,7 @@ fix_sources() {
   "$LINTERS/ruff" check --quiet --fix-only
   "$LINTERS/ruff" format --quiet
   in_clients go gofmt -w .
+  in_clients rust cargo fmt
   # What eslint cannot fix, the checks that follow report.
   in_clients node node_modules/.bin/eslint --fix >/dev/null || true
 }
@@ -51,6 +52,10 @@ lint_client_tests() {
   in_clients go gofmt -d . || die "some Go is not formatted; run ./dev lint --fix"
   in_clients go go vet ./...
   in_clients node node_modules/.bin/eslint --max-warnings 0
+  say "rustfmt and clippy"
+  in_clients rust cargo fmt --check || die "some Rust is not formatted; run ./dev lint --fix"
+  # This build goes through clippy, and the tests reuse it.
+  in_clients rust cargo test --quiet --locked --no-run
 }
 
 # lint_tidy [FILE...]
@@ -58,8 +63,8 @@ lint_tidy() {
   say "clang-tidy"
   "$LINTERS/clang-tidy" --verify-config --config-file="$ROOT/.clang-tidy" >/dev/null
   configure "$ROOT/build"
-  # Brings compile_commands.json up to date with the CMake files, and compiles nothing.
-  cmake --build "$ROOT/build" --target build.ninja >/dev/null
+  # Brings compile_commands.json and the generated headers up to date, and compiles nothing.
+  cmake --build "$ROOT/build" --target proto_sources >/dev/null
   "$LINTERS/python" "$ROOT/tools/tidy.py" \
     --root "$ROOT" --clang-bin "$LINTERS" --cache "$CACHE/tidy" "$@"
 }

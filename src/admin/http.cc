@@ -15,12 +15,17 @@ constexpr size_t kMaxBodyBytes = size_t{64} * 1024;
 
 }  // namespace
 
-HttpServer::HttpServer() : server_(std::make_unique<httplib::Server>()) {}
+HttpServer::HttpServer(const tls::Files& tls)
+    : server_(tls.cert.empty()
+                  ? std::make_unique<httplib::Server>()
+                  : std::make_unique<httplib::SSLServer>(tls.cert.c_str(), tls.key.c_str())) {}
 
 HttpServer::~HttpServer() { server_->stop(); }
 
-absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Address address, Handler handler) {
-  std::unique_ptr<HttpServer> http(new HttpServer);
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Address address,
+                                                              const tls::Files& tls,
+                                                              Handler handler) {
+  std::unique_ptr<HttpServer> http(new HttpServer(tls));
   httplib::Server& server = *http->server_;
   server.new_task_queue = [] {
     return new httplib::ThreadPool(kThreads, kThreads, kMaxWaitingConnections);
@@ -60,10 +65,14 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Address address, H
   return http;
 }
 
-absl::StatusOr<HttpResponse> SendHttp(const Address& address, const HttpRequest& request) {
-  httplib::Client client(address.ip, address.port);
-  client.set_connection_timeout(5);
-  client.set_read_timeout(30);
+absl::StatusOr<HttpResponse> SendHttp(const std::string& host_port, const std::string& authority,
+                                      std::chrono::milliseconds timeout,
+                                      const HttpRequest& request) {
+  httplib::Client client((authority.empty() ? "http://" : "https://") + host_port);
+  client.set_ca_cert_path(authority);
+  client.set_connection_timeout(
+      std::min<std::chrono::milliseconds>(timeout, std::chrono::seconds(5)));
+  client.set_read_timeout(timeout);
   httplib::Request out;
   out.method = request.method;
   out.path = request.path;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/address.h"
+#include "tls/files.h"
 
 namespace httplib {
 class Server;
@@ -34,21 +36,25 @@ class HttpServer {
   using Handler = std::function<HttpResponse(const HttpRequest&)>;
 
   // AlreadyExists if the address is taken. `handler` is called from several threads.
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Address address, Handler handler);
+  // With a certificate in `tls` it speaks HTTPS, and asks clients for none.
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(Address address, const tls::Files& tls,
+                                                           Handler handler);
   ~HttpServer();
 
   // With the port that was chosen, if 0 was asked for.
   const Address& address() const { return address_; }
 
  private:
-  HttpServer();
+  explicit HttpServer(const tls::Files& tls);
 
   std::unique_ptr<httplib::Server> server_;
   Address address_;
   std::jthread thread_;
 };
 
-// Unavailable if no answer comes.
-absl::StatusOr<HttpResponse> SendHttp(const Address& address, const HttpRequest& request);
+// Unavailable if no answer comes in time. It speaks HTTPS if given the file of an `authority`.
+absl::StatusOr<HttpResponse> SendHttp(const std::string& host_port, const std::string& authority,
+                                      std::chrono::milliseconds timeout,
+                                      const HttpRequest& request);
 
 }  // namespace ebbkv::admin

@@ -103,6 +103,11 @@ std::string MetricsText(const NodeReport& report) {
     if (calls > 0) commands.Add(calls, "command", name);
   }
   families.push_back(BatchLatency(report.redis));
+
+  Family requests = counter("ebbkv_grpc_requests_total", "RawKV requests, alone or in a batch.");
+  for (size_t i = 0; i < report.grpc.size(); ++i) {
+    if (report.grpc[i] > 0) requests.Add(report.grpc[i], "method", tikv::kMethodNames[i]);
+  }
   return prometheus::TextSerializer().Serialize(families);
 }
 

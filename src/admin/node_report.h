@@ -8,6 +8,7 @@
 #include "ebbkv/options.h"
 #include "ebbkv/stats.h"
 #include "redis/counters.h"
+#include "tikv/counters.h"
 
 namespace ebbkv::admin {
 
@@ -16,6 +17,7 @@ struct NodeReport {
   Stats stats;
   ReclaimOptions reclaim;
   redis::Activity redis;
+  tikv::Activity grpc{};
   int64_t uptime_seconds = 0;
 };
 

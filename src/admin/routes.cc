@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <utility>
 
 #include "absl/strings/escaping.h"
@@ -33,19 +32,20 @@ std::string PasswordIn(std::string_view authorization) {
 
 class Router {
  public:
-  Router(kv::Node& node, std::function<redis::Activity()> redis_activity, std::string password)
-      : node_(node), redis_activity_(std::move(redis_activity)), password_(std::move(password)) {}
+  Router(const Reporter& reporter, std::string password)
+      : reporter_(reporter), password_(std::move(password)) {}
 
   HttpResponse operator()(const HttpRequest& request) const {
     static constexpr auto kRoutes = std::to_array<Route>({
+        {"GET", "/config", &Router::Config},
         {"GET", "/healthz", &Router::Health},
         {"GET", "/metrics", &Router::Metrics},
         {"GET", "/status", &Router::Status},
         {"GET", kStatusPath, &Router::Status},
         {"POST", kAcceptClockPath, &Router::AcceptClock},
     });
-    if (!password_.empty() && request.path != "/healthz" &&
-        !PasswordMatches(PasswordIn(request.authorization), password_)) {
+    const bool open = password_.empty() || request.path == "/healthz" || request.path == "/config";
+    if (!open && !PasswordMatches(PasswordIn(request.authorization), password_)) {
       return Text(401,
                   "this node needs its password; give it with --password-file, or by Basic or "
                   "Bearer authentication");
@@ -66,41 +66,40 @@ class Router {
     HttpResponse (Router::*answer)() const;
   };
 
-  NodeReport Report() const {
-    return {node_.GetStats(), node_.options().reclaim, redis_activity_(),
-            (std::chrono::steady_clock::now() - started_) / std::chrono::seconds(1)};
+  // TiKV's Java client and tools choose their API version by this.
+  HttpResponse Config() const {  // NOLINT(readability-convert-member-functions-to-static): a route.
+    return {.content_type = "application/json",
+            .body = R"({"storage":{"api-version":1,"enable-ttl":true}})"
+                    "\n"};
   }
 
   HttpResponse Health() const {
-    const bool takes_writes = node_.store().MeasureHeadroom().for_growth > 0;
+    const bool takes_writes = reporter_.node().store().MeasureHeadroom().for_growth > 0;
     return takes_writes ? Text(200, "ok") : Text(503, "writes are refused; see /status");
   }
 
   HttpResponse Metrics() const {
     return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
-            .body = MetricsText(Report())};
+            .body = MetricsText(reporter_.Report())};
   }
 
   HttpResponse Status() const {
-    return {.content_type = "application/json", .body = StatusJson(Report())};
+    return {.content_type = "application/json", .body = StatusJson(reporter_.Report())};
   }
 
   HttpResponse AcceptClock() const {
-    const absl::Status status = node_.AcceptClock();
+    const absl::Status status = reporter_.node().AcceptClock();
     return status.ok() ? Status() : Text(503, status.message());
   }
 
-  kv::Node& node_;
-  std::function<redis::Activity()> redis_activity_;
+  const Reporter& reporter_;
   std::string password_;
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace
 
-HttpServer::Handler Routes(kv::Node& node, std::function<redis::Activity()> redis_activity,
-                           std::string password) {
-  return Router(node, std::move(redis_activity), std::move(password));
+HttpServer::Handler Routes(const Reporter& reporter, std::string password) {
+  return Router(reporter, std::move(password));
 }
 
 std::string AuthorizationFor(std::string_view password) {

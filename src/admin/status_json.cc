@@ -1,5 +1,6 @@
 #include "admin/status_json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/time.h"
@@ -51,6 +52,7 @@ std::string StatusJson(const NodeReport& report) {
                    {"floor_ms", ToUnixMillis(stats.floor)},
                    {"skew_ms", stats.clock_skew.count()}};
   json["redis"] = {{"connections", report.redis.connections}, {"commands", report.redis.commands}};
+  json["grpc"] = {{"requests", std::ranges::fold_left(report.grpc, int64_t{0}, std::plus())}};
   return Dump(json);
 }
 

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace ebbkv {
+
+enum class Direction : uint8_t { kForward, kReverse };
 
 // The keys from `begin` up to, but not including, `end`, in byte order.
 struct KeyRange {
@@ -19,6 +23,25 @@ struct KeyRange {
 
   bool empty() const { return begin >= end; }
   bool Contains(std::string_view key) const { return begin <= key && key < end; }
+  KeyRange Intersect(const KeyRange& other) const {
+    return {std::max(begin, other.begin), std::min(end, other.end)};
+  }
+
+  // For a walk that has reached `key`, these leave what it has yet to cover.
+  void ResumeAt(std::string_view key, Direction direction) {
+    if (direction == Direction::kForward) {
+      begin = key;
+    } else {
+      end.assign(key).push_back('\0');
+    }
+  }
+  void ResumeAfter(std::string_view key, Direction direction) {
+    if (direction == Direction::kForward) {
+      begin.assign(key).push_back('\0');
+    } else {
+      end = key;
+    }
+  }
 };
 
 // The first key after `key`.

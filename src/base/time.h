@@ -20,6 +20,8 @@ constexpr bool HasPassed(Deadline deadline, Time now) { return deadline && *dead
 // The place of an entry in a log: Unix milliseconds << 18 | counter.
 class Stamp {
  public:
+  static constexpr int kCounterBits = 18;
+
   constexpr Stamp() = default;
   constexpr explicit Stamp(uint64_t bits) : bits_(bits) {}
 
@@ -31,12 +33,12 @@ class Stamp {
   constexpr Time time() const {
     return FromUnixMillis(static_cast<int64_t>(bits_ >> kCounterBits));
   }
+  constexpr int64_t counter() const { return static_cast<int64_t>(bits_ % (1U << kCounterBits)); }
   constexpr uint64_t bits() const { return bits_; }
 
   constexpr auto operator<=>(const Stamp&) const = default;
 
  private:
-  static constexpr int kCounterBits = 18;
   uint64_t bits_ = 0;
 };
 

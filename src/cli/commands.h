@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -8,11 +9,13 @@
 #include "ebbkv/options.h"
 #include "redis/server_options.h"
 
-// The subcommands of `ebbkv`, with their flags already parsed. An error names cause and remedy.
+// The subcommands that open a data directory, with their flags already parsed. An error names cause
+// and remedy.
 namespace ebbkv::cli {
 
 inline constexpr const char* kDefaultDataDir = "./ebbkv-data";
 inline constexpr uint16_t kDefaultHttpPort = 20180;
+inline constexpr uint16_t kDefaultGrpcPort = 2379;
 
 enum class LogFormat : uint8_t { kText, kJson };
 
@@ -21,6 +24,11 @@ struct ServeFlags {
   Options store;
   redis::ServerOptions redis;  // Its password guards HTTP too.
   Address http_address{"127.0.0.1", kDefaultHttpPort};
+  std::optional<Address> grpc_address = Address{"127.0.0.1", kDefaultGrpcPort};
+  bool grpc_address_given = false;
+  std::string advertise_address;
+  int max_grpc_connections = 0;  // Serve() sets it.
+  tls::Files tls;
   bool insecure = false;
   bool any_port = false;
   std::string address_file;
@@ -29,15 +37,6 @@ struct ServeFlags {
 };
 // Returns once SIGTERM or SIGINT has stopped the node.
 absl::Status Serve(ServeFlags flags);
-
-// How to reach a running node.
-struct RemoteFlags {
-  Address http_address{"127.0.0.1", kDefaultHttpPort};
-  std::string password;
-  bool json = false;
-};
-absl::Status ShowStatus(const RemoteFlags& flags);
-absl::Status AcceptClock(const RemoteFlags& flags);
 
 struct AuditFlags {
   std::string data = kDefaultDataDir;

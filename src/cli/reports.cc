@@ -8,7 +8,10 @@
 #include "admin/status_json.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/session.h"
+#include "client/admin.h"
 #include "storage/audit.h"
+#include "tls/context.h"
 
 // `status`, `audit` and `clock accept`. What people read is rendered from the JSON that scripts
 // get.
@@ -57,40 +60,56 @@ std::string RenderStatus(const json& status) {
   return text;
 }
 
-absl::Status AskNode(const RemoteFlags& flags, const char* method, std::string_view path) {
-  const std::string address = flags.http_address.ToString();
+absl::StatusOr<std::string> AskOverHttp(const StatusFlags& flags, const char* method,
+                                        std::string_view path) {
+  ABSL_RETURN_IF_ERROR(tls::Context::Load(flags.node.tls).status());
   const auto response = admin::SendHttp(
-      flags.http_address,
+      flags.http_address, flags.node.tls.ca, flags.node.timeout,
       {.method = method,
        .path = std::string(path),
        .authorization = flags.password.empty() ? "" : admin::AuthorizationFor(flags.password)});
   if (!response.ok()) {
-    return absl::UnavailableError(
-        absl::StrCat("no answer from ", address, " (", response.status().message(),
-                     "); start the node, or give its HTTP address with --http-addr"));
+    return absl::UnavailableError(absl::StrCat("no answer from ", flags.http_address, " (",
+                                               response.status().message(),
+                                               "); start the node, or give its HTTP address with "
+                                               "--http-addr, and --tls-ca if it uses TLS"));
   }
   if (response->status == 401 || response->status == 503) {
     return absl::FailedPreconditionError(absl::StripAsciiWhitespace(response->body));
   }
+  return response->body;
+}
+
+absl::StatusOr<std::string> AskOverGrpc(const StatusFlags& flags, const auto& ask) {
+  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
+  return ask(*connection);
+}
+
+absl::Status PrintStatus(const absl::StatusOr<std::string>& document, const StatusFlags& flags) {
+  ABSL_RETURN_IF_ERROR(document.status());
   try {
-    const std::string text = RenderStatus(json::parse(response->body));
-    absl::PrintF("%s", flags.json ? response->body : text);
+    const std::string text = RenderStatus(json::parse(*document));
+    absl::PrintF("%s", flags.json ? *document : text);
     return absl::OkStatus();
   } catch (const json::exception&) {
     return absl::FailedPreconditionError(
-        absl::StrCat("what answers at ", address,
+        absl::StrCat("what answers at ", flags.over_grpc ? flags.node.address : flags.http_address,
                      " is not an EbbKV node; give the node's HTTP address with --http-addr"));
   }
 }
 
 }  // namespace
 
-absl::Status ShowStatus(const RemoteFlags& flags) {
-  return AskNode(flags, "GET", admin::kStatusPath);
+absl::Status ShowStatus(const StatusFlags& flags) {
+  return PrintStatus(flags.over_grpc ? AskOverGrpc(flags, client::GetStatus)
+                                     : AskOverHttp(flags, "GET", admin::kStatusPath),
+                     flags);
 }
 
-absl::Status AcceptClock(const RemoteFlags& flags) {
-  return AskNode(flags, "POST", admin::kAcceptClockPath);
+absl::Status AcceptClock(const StatusFlags& flags) {
+  return PrintStatus(flags.over_grpc ? AskOverGrpc(flags, client::AcceptClock)
+                                     : AskOverHttp(flags, "POST", admin::kAcceptClockPath),
+                     flags);
 }
 
 absl::Status RunAudit(const AuditFlags& flags) {

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -8,16 +9,28 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "admin/routes.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/listeners.h"
 #include "cli/logging.h"
 #include "cli/stop_signals.h"
 #include "kv/node.h"
-#include "redis/server.h"
+#include "rpc/library.h"
 
 namespace ebbkv::cli {
 namespace {
+
+absl::Status LoadTls(ServeFlags& flags) {
+  ABSL_ASSIGN_OR_RETURN(const tls::Context context, tls::Context::Load(flags.tls));
+  if (!flags.tls.cert.empty()) {
+    flags.redis.tls = context;
+  } else if (!flags.tls.ca.empty()) {
+    return absl::InvalidArgumentError(
+        "--tls-ca checks clients over TLS, which needs the node's own certificate; add --tls-cert "
+        "and --tls-key");
+  }
+  return absl::OkStatus();
+}
 
 absl::Status CheckExposure(const ServeFlags& flags) {
   if (flags.insecure || !flags.redis.password.empty()) return absl::OkStatus();
@@ -31,11 +44,32 @@ absl::Status CheckExposure(const ServeFlags& flags) {
   return absl::OkStatus();
 }
 
+// TiKV's clients cannot give a password, so only their certificates can guard gRPC.
+absl::Status GuardGrpc(ServeFlags& flags) {
+  if (!flags.grpc_address || !flags.tls.ca.empty()) return absl::OkStatus();
+  if (!flags.grpc_address->IsLoopback() && !flags.insecure) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        flags.grpc_address->ToString(),
+        " is not a loopback address, so anyone who reaches it could read and change all data; "
+        "require client certificates with --tls-ca, or give --insecure if the network is trusted"));
+  }
+  if (!flags.redis.password.empty()) {
+    flags.grpc_address.reset();
+    flags.store.log(flags.grpc_address_given ? LogLevel::kWarning : LogLevel::kInfo,
+                    "gRPC is off, as it would be a way around the password; to serve it, require "
+                    "client certificates with --tls-ca");
+  }
+  return absl::OkStatus();
+}
+
 // Connections must not take the descriptors that the store's tables need.
 void FitFileLimit(ServeFlags& flags) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   const rlim_t spare = files.rlim_cur / 4 * 3;
+  // gRPC gets half of the rest.
+  flags.max_grpc_connections =
+      static_cast<int>(std::min<rlim_t>(flags.redis.max_connections, files.rlim_cur / 8));
   if (std::cmp_less_equal(flags.redis.max_connections, spare)) return;
   flags.redis.max_connections = static_cast<int64_t>(spare);
   flags.store.log(LogLevel::kWarning,
@@ -43,20 +77,11 @@ void FitFileLimit(ServeFlags& flags) {
                                " connections; raise it with ulimit -n"));
 }
 
-// Calls `start` with the address, and once more with any port if it is taken and that is allowed.
-auto Listen(const ServeFlags& flags, Address address, const auto& start) {
-  auto server = start(address);
-  if (!flags.any_port || !absl::IsAlreadyExists(server.status())) return server;
-  flags.store.log(LogLevel::kWarning,
-                  absl::StrCat(address.ToString(), " is taken; using a free port"));
-  address.port = 0;
-  return start(address);
-}
-
-absl::Status WriteAddressFile(const std::string& path, const Address& redis, const Address& http) {
+absl::Status WriteAddressFile(const std::string& path, const Listeners& ports) {
   const std::string draft = path + ".new";
   std::ofstream file(draft);
-  file << "redis=" << redis.ToString() << "\nhttp=" << http.ToString() << "\n";
+  file << "redis=" << ports.redis().ToString() << "\nhttp=" << ports.http().ToString() << "\n";
+  if (const auto grpc = ports.grpc()) file << "grpc=" << grpc->ToString() << "\n";
   file.close();
   std::error_code error;
   if (file) std::filesystem::rename(draft, path, error);
@@ -65,50 +90,51 @@ absl::Status WriteAddressFile(const std::string& path, const Address& redis, con
       absl::StrCat("cannot write ", path, "; give --addr-file a path that this user can write to"));
 }
 
-void Announce(const ServeFlags& flags, const Address& redis, const Address& http) {
+void Announce(const ServeFlags& flags, const Listeners& ports) {
+  const std::optional<Address> grpc = ports.grpc();
   flags.store.log(LogLevel::kInfo,
                   absl::StrCat("EbbKV ", kVersion, " is serving ", flags.data, ": Redis on ",
-                               redis.ToString(), ", HTTP on ", http.ToString()));
+                               ports.redis().ToString(), ", HTTP on ", ports.http().ToString(),
+                               grpc ? ", gRPC on " + grpc->ToString() : ""));
   if (flags.log_format == LogFormat::kJson) return;  // Collectors often read both streams as one.
   const bool secured = !flags.redis.password.empty();
-  absl::PrintF(
-      "\nEbbKV is ready. Try:\n  redis-cli -h %s -p %d%s SET k v EX 5\n  %s status --http-addr "
-      "%s%s\n\n",
-      redis.ip, redis.port, secured ? " --askpass" : "", program_invocation_name, http.ToString(),
-      secured ? " --password-file FILE" : "");
+  const bool tls = !flags.tls.cert.empty();
+  const char* trust = tls ? " --tls-ca FILE" : "";
+  std::string banner = absl::StrFormat(
+      "\nEbbKV is ready. Try:\n  redis-cli -h %s -p %d%s%s SET k v EX 5\n", ports.redis().ip,
+      ports.redis().port, tls ? " --tls --cacert FILE" : "", secured ? " --askpass" : "");
+  if (grpc) {
+    absl::StrAppend(&banner, "  ", program_invocation_name, " ttl k --addr ", grpc->ToString(),
+                    trust, flags.tls.ca.empty() ? "" : " --tls-cert FILE --tls-key FILE", "\n");
+  }
+  absl::PrintF("%s  %s status --http-addr %s%s%s\n\n", banner, program_invocation_name,
+               ports.http().ToString(), trust, secured ? " --password-file FILE" : "");
 }
 
 }  // namespace
 
 absl::Status Serve(ServeFlags flags) {
   const StopSignals stop;
-  ABSL_RETURN_IF_ERROR(CheckExposure(flags));
   const LogSink log = flags.store.log = StandardErrorLog(flags.log_format, flags.log_level);
+  rpc::RedirectLibraryLog(log);
+  ABSL_RETURN_IF_ERROR(LoadTls(flags));
+  ABSL_RETURN_IF_ERROR(CheckExposure(flags));
+  ABSL_RETURN_IF_ERROR(GuardGrpc(flags));
   FitFileLimit(flags);
 
   ABSL_ASSIGN_OR_RETURN(auto node, kv::Node::Open(flags.data, flags.store));
   node->StartUpkeep();
-  ABSL_ASSIGN_OR_RETURN(auto redis, Listen(flags, flags.redis.address, [&](const Address& address) {
-                          flags.redis.address = address;
-                          return redis::Server::Start(*node, flags.redis);
-                        }));
-  const auto routes =
-      admin::Routes(*node, [&] { return redis->GetActivity(); }, flags.redis.password);
-  ABSL_ASSIGN_OR_RETURN(auto http, Listen(flags, flags.http_address, [&](const Address& address) {
-                          return admin::HttpServer::Start(address, routes);
-                        }));
-  if (!flags.address_file.empty()) {
-    ABSL_RETURN_IF_ERROR(WriteAddressFile(flags.address_file, redis->address(), http->address()));
-  }
-  Announce(flags, redis->address(), http->address());
+  ABSL_ASSIGN_OR_RETURN(auto ports, Listeners::Start(*node, flags));
+  if (!flags.address_file.empty())
+    ABSL_RETURN_IF_ERROR(WriteAddressFile(flags.address_file, *ports));
+  Announce(flags, *ports);
 
   stop.Wait();
   log(LogLevel::kInfo, "stopping");
   std::error_code ignored;
   std::filesystem::remove(flags.address_file, ignored);
   node->region().CancelScans();
-  http.reset();
-  redis.reset();
+  ports.reset();
   node.reset();
   log(LogLevel::kInfo, "stopped");
   return absl::OkStatus();

@@ -61,6 +61,11 @@ struct Delete {
   std::optional<std::string> expected;
 };
 
+// A Delete that spares the read, and so tells nothing about the key.
+struct Erase {
+  Key key;
+};
+
 // Changes the deadline of a key that exists. Having none counts as the latest deadline.
 struct Expire {
   Key key;
@@ -130,17 +135,20 @@ struct Watch {
 // Brings the floor up to the present.
 struct RaiseFloor {};
 
-using Command = std::variant<Get, Put, PutAll, Delete, Expire, Increment, IncrementFloat, Splice,
-                             Copy, DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor>;
+using Command = std::variant<Get, Put, PutAll, Delete, Erase, Expire, Increment, IncrementFloat,
+                             Splice, Copy, DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor>;
 
 // InvalidArgument if a key or value is over its limit.
 absl::Status CheckLimits(const Command& command);
 
 // Holds while a key is neither written nor expires.
 struct Guard {
+  // Holds while `key` exists, whatever is written to it.
+  static Guard Exists(Key key) { return {std::move(key), true}; }
+
   Key key;
   bool existed;
-  uint64_t writes_seen;
+  uint64_t writes_seen = 0;
   std::shared_ptr<const uint64_t> writes;  // Only the region looks at this.
 };
 

@@ -84,6 +84,11 @@ class Evaluator {
     return absl::OkStatus();
   }
 
+  absl::Status operator()(Erase& erase) {
+    draft_.Delete(std::move(erase.key));
+    return absl::OkStatus();
+  }
+
   absl::Status operator()(Expire& expire) {
     if (Overflows(expire.expiry)) return Refuse(Refusal::kDeadlineOverflow);
     ABSL_ASSIGN_OR_RETURN(Old old, Find(expire.key, /*with_bytes=*/true));

@@ -5,15 +5,21 @@
 #include <string_view>
 
 #include "base/key_range.h"
+#include "storage/record.h"
 
 namespace ebbkv::kv {
 
 // A set of keys that no client key can reach out of. Its keys share a prefix in the store.
 class Keyspace {
  public:
-  // Redis' database 0, and the library's keys.
+  // The node's own records.
+  static Keyspace Metadata() { return Keyspace({storage::kMetadataClass}); }
+  // TiKV's API V1, Redis' database 0, and the library's keys.
   static Keyspace RawV1() { return Keyspace({kRawV1}); }
-  // `id` has 24 bits. Ids 1 to 15 are Redis' other databases.
+  // The other two column families that API V1 can name.
+  static Keyspace RawV1Lock() { return Keyspace({kRawV1Lock}); }
+  static Keyspace RawV1Write() { return Keyspace({kRawV1Write}); }
+  // TiKV's API V2. `id` has 24 bits. Ids 1 to 15 are Redis' other databases.
   static Keyspace RawV2(uint32_t id) {
     return Keyspace({kRawV2, 'r', static_cast<char>(id >> 16), static_cast<char>(id >> 8),
                      static_cast<char>(id)});
@@ -21,7 +27,7 @@ class Keyspace {
 
   // The key as its client knows it.
   static std::string_view ClientKey(std::string_view stored) {
-    return stored.substr(stored.starts_with(kRawV1) ? 1 : 5);
+    return stored.substr(stored.starts_with(kRawV2) ? 5 : 1);
   }
 
   std::string StoredKey(std::string_view client_key) const {
@@ -39,6 +45,8 @@ class Keyspace {
   // The first byte of a stored key is its class.
   static constexpr char kRawV1 = 1;
   static constexpr char kRawV2 = 2;
+  static constexpr char kRawV1Lock = 3;
+  static constexpr char kRawV1Write = 4;
 
   explicit Keyspace(std::string prefix) : prefix_(std::move(prefix)) {}
 

@@ -35,6 +35,10 @@ class Node {
   storage::Store& store() { return *store_; }
   const Options& options() const { return options_; }
 
+  Time Now() { return time_.Now(); }
+  // Brings the floor up to Now(), and waits for that.
+  absl::Status RaiseFloorNow();
+
   Stats GetStats();
   // From the last GetStats(), which upkeep calls every second. Never waits for the disk.
   Usage RecentUsage() const;
@@ -44,7 +48,6 @@ class Node {
  private:
   Node(std::unique_ptr<storage::Store> store, const Options& options);
 
-  absl::Status RaiseFloorNow();
   void RunDueJobs();
   void LogProblems();
 

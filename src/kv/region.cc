@@ -6,7 +6,6 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/synchronization/notification.h"
-#include "kv/moment.h"
 #include "kv/range_reads.h"
 
 namespace ebbkv::kv {
@@ -18,6 +17,8 @@ constexpr size_t kMaxPointReads = 1024;
 bool IsLoneRangeRead(const Request& request) {
   return request.commands.size() == 1 && request.guards.empty() && IsRangeRead(request.commands[0]);
 }
+
+absl::Status Stopping() { return absl::CancelledError("the node is stopping"); }
 
 }  // namespace
 
@@ -97,18 +98,14 @@ void Region::StartRangeRead(Request& request, Done done) {
       return;
     }
     // The second try keeps the time of the first, which the floor will have passed by then.
-    auto raise = std::make_unique<Request>();
-    raise->commands.emplace_back(RaiseFloor());
-    const std::span batch(raise.get(), 1);
-    writes_.Add(batch,
-                [this, &request, raise = std::move(raise), done = std::move(done)](size_t) mutable {
-                  request.status = raise->status;
-                  if (request.status.ok()) {
-                    StartRangeRead(request, std::move(done));
-                  } else {
-                    done(1);
-                  }
-                });
+    RaiseFloorThen([this, &request, done = std::move(done)](const absl::Status& status) mutable {
+      request.status = status;
+      if (status.ok()) {
+        StartRangeRead(request, std::move(done));
+      } else {
+        done(1);
+      }
+    });
   });
 }
 
@@ -118,13 +115,68 @@ bool Region::TryRangeRead(Request& request) {
 
   Draft view(store_, request.now);
   const auto walk = [&](KeyRange& range, storage::Store::WalkVisitor visit) -> absl::Status {
-    if (scans_canceled_) return absl::CancelledError("the node is stopping");
+    if (scans_canceled_) return Stopping();
     ABSL_RETURN_IF_ERROR(view.Walk(range, visit));
     return view.requires_floor() ? absl::AbortedError("ahead of the floor") : absl::OkStatus();
   };
   request.results.clear();
   request.status = ReadRange(request.commands.front(), walk, request.results.emplace_back());
   return !view.requires_floor();
+}
+
+void Region::Traverse(Traversal& traversal, Finished done) {
+  QueueStep(scan_threads_.brief, traversal, time_.Now(), std::move(done));
+}
+
+void Region::QueueStep(ThreadPool& threads, Traversal& traversal, Time now, Finished done) {
+  KeyRange* range = traversal.NextRange();
+  if (range == nullptr) {
+    done(absl::OkStatus());
+    return;
+  }
+  threads.Run([this, &traversal, range, now, done = std::move(done)]() mutable {
+    auto next = [this, &traversal, now,
+                 done = std::move(done)](const absl::Status& status) mutable {
+      if (status.ok()) {
+        QueueStep(scan_threads_.lengthy, traversal, now, std::move(done));
+      } else {
+        done(status);
+      }
+    };
+    // Every step keeps the time of the first, so the floor has to rise at most once.
+    Moment moment(now, store_.floor());
+    const absl::Status status = Step(traversal, *range, moment);
+    if (status.ok() && moment.ahead_of_floor()) {
+      RaiseFloorThen(std::move(next));
+    } else {
+      next(status);
+    }
+  });
+}
+
+absl::Status Region::Step(Traversal& traversal, KeyRange& range, Moment& moment) const {
+  if (scans_canceled_) return Stopping();
+  std::string undecided;
+  const auto offer = [&](std::string_view key, const storage::Record& record) {
+    if (moment.IsLive(record.deadline)) {
+      const auto ttl = record.deadline.transform([&](Time at) { return at - moment.now(); });
+      return traversal.Visit({Keyspace::ClientKey(key), record.value, ttl});
+    }
+    if (moment.ahead_of_floor()) undecided = key;
+    return !moment.ahead_of_floor();
+  };
+  ABSL_RETURN_IF_ERROR(store_.Walk(range, offer, traversal.direction()));
+  if (moment.ahead_of_floor()) range.ResumeAt(undecided, traversal.direction());
+  return absl::OkStatus();
+}
+
+void Region::RaiseFloorThen(Finished next) {
+  auto raise = std::make_unique<Request>();
+  raise->commands.emplace_back(RaiseFloor());
+  const std::span batch(raise.get(), 1);
+  writes_.Add(batch, [raise = std::move(raise), next = std::move(next)](size_t) mutable {
+    next(raise->status);
+  });
 }
 
 }  // namespace ebbkv::kv

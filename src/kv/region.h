@@ -7,6 +7,8 @@
 #include "base/time_keeper.h"
 #include "kv/command.h"
 #include "kv/log.h"
+#include "kv/moment.h"
+#include "kv/traversal.h"
 #include "kv/write_queue.h"
 #include "storage/store.h"
 
@@ -25,6 +27,8 @@ struct ScanThreads {
 // yet by the floor. Those, and all writes, go through the log.
 class Region {
  public:
+  using Finished = absl::AnyInvocable<void(const absl::Status&)>;
+
   // All four must outlive the region.
   Region(const storage::Store& store, TimeKeeper& time, Log& log, ScanThreads& scan_threads)
       : store_(store), time_(time), scan_threads_(scan_threads), writes_(store, time, log) {}
@@ -38,6 +42,10 @@ class Region {
   // Submits one request and waits for it.
   void Call(Request& request);
 
+  // Carries `traversal` out on the scan threads, taking turns with other readers, and then calls
+  // `done`. The region and `traversal` have to stay until then.
+  void Traverse(Traversal& traversal, Finished done);
+
   // Makes range reads, running and future, end with Cancelled.
   void CancelScans() { scans_canceled_ = true; }
 
@@ -47,6 +55,10 @@ class Region {
   void StartRangeRead(Request& request, Done done);
   // Judges deadlines at `request.now`. False if the floor has to rise to that first.
   bool TryRangeRead(Request& request);
+  void QueueStep(ThreadPool& threads, Traversal& traversal, Time now, Finished done);
+  // Stops short of a key that has expired by `moment` but not yet by the floor.
+  absl::Status Step(Traversal& traversal, KeyRange& range, Moment& moment) const;
+  void RaiseFloorThen(Finished next);
 
   const storage::Store& store_;
   TimeKeeper& time_;

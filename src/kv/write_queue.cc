@@ -106,7 +106,8 @@ absl::Status WriteQueue::EvaluateRequest(Request& request, Draft& draft, int64_t
 absl::Status WriteQueue::CheckGuards(const Request& request, Draft& draft) {
   for (const Guard& guard : request.guards) {
     ABSL_ASSIGN_OR_RETURN(const auto value, draft.Find(guard.key, /*with_bytes=*/false));
-    if (*guard.writes != guard.writes_seen || value.has_value() != guard.existed) {
+    const bool written = guard.writes != nullptr && *guard.writes != guard.writes_seen;
+    if (written || value.has_value() != guard.existed) {
       return absl::AbortedError("a watched key has changed");
     }
   }

@@ -6,4 +6,4 @@ ebbkv_layer(redis
   server.cc server_commands.cc session.cc set_options.cc string_commands.cc transaction.cc)
 target_include_directories(ebbkv_redis SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_compile_definitions(ebbkv_redis PRIVATE ASIO_NO_DEPRECATED)
-target_link_libraries(ebbkv_redis PUBLIC ebbkv_kv PRIVATE absl::random_random)
+target_link_libraries(ebbkv_redis PUBLIC ebbkv_kv ebbkv_tls PRIVATE absl::random_random)

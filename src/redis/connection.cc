@@ -27,18 +27,14 @@ Client Identify(const Socket& socket, Service& service) {
 }  // namespace
 
 Connection::Connection(Socket socket, Service& service, Counters& counters, Set& open)
-    : socket_(std::move(socket)),
-      timer_(socket_.get_executor()),
+    : wire_(std::move(socket), service.options.tls),
+      timer_(wire_.socket().get_executor()),
       service_(service),
       counters_(counters),
       open_(open),
-      session_(service, counters, Identify(socket_, service)),
+      session_(service, counters, Identify(wire_.socket(), service)),
       input_(std::make_unique_for_overwrite<char[]>(kInputBytes)) {
   open_.insert(this);
-  std::error_code ignored;
-  socket_.non_blocking(true, ignored);
-  socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-  socket_.set_option(asio::socket_base::keep_alive(true), ignored);
 }
 
 Connection::~Connection() {
@@ -54,13 +50,13 @@ void Connection::Stop() {
 
 void Connection::Pump() {
   bool was_backed_up = true;
-  while (was_backed_up && socket_.is_open()) {
+  while (was_backed_up && wire_.is_open()) {
     RunCommands();
     was_backed_up = backed_up();
     Send();
     if (backed_up()) break;
   }
-  if (!socket_.is_open()) return;
+  if (!wire_.is_open()) return;
 
   const bool over = (session_.ended() || input_ended_) && !submitted_ && session_.idle();
   if (over && unsent() == 0) {
@@ -69,8 +65,7 @@ void Connection::Pump() {
       return;
     }
     // Closing with input unread would reset the connection, and could lose the last reply.
-    std::error_code ignored;
-    socket_.shutdown(asio::socket_base::shutdown_send, ignored);
+    wire_.EndOutput();
   }
   Receive();
   if (over || backed_up()) WaitForClient();
@@ -90,7 +85,7 @@ void Connection::Submit(std::span<kv::Request> batch) {
   submitted_ = true;
   submitted_at_ = std::chrono::steady_clock::now();
   auto done = [self = shared_from_this(),
-               work = asio::make_work_guard(socket_.get_executor())](size_t count) mutable {
+               work = asio::make_work_guard(wire_.socket().get_executor())](size_t count) mutable {
     if (work.get_executor().running_in_this_thread()) {
       self->OnAnswered(count);
       return;
@@ -111,36 +106,36 @@ void Connection::OnAnswered(size_t count) {
 
 void Connection::Send() {
   if (unsent() == 0 || awaiting_writable_) return;
-  std::error_code error;
-  const size_t sent = socket_.write_some(asio::buffer(output_) + sent_, error);
-  if (error && error != asio::error::would_block) {
+  const std::optional<size_t> sent = wire_.Send(std::string_view(output_).substr(sent_));
+  if (!sent) {
     Close();
     return;
   }
-  client_has_read_ |= sent > 0;
-  sent_ += sent;
+  client_has_read_ |= *sent > 0;
+  sent_ += *sent;
   if (sent_ >= unsent()) output_.erase(0, std::exchange(sent_, 0));
   if (output_.empty()) {
     if (output_.capacity() > kKeptOutputBytes) output_.shrink_to_fit();
     return;
   }
   awaiting_writable_ = true;
-  socket_.async_wait(asio::socket_base::wait_write, [self = shared_from_this()](std::error_code) {
-    self->awaiting_writable_ = false;
-    self->Pump();
-  });
+  wire_.socket().async_wait(asio::socket_base::wait_write,
+                            [self = shared_from_this()](std::error_code) {
+                              self->awaiting_writable_ = false;
+                              self->Pump();
+                            });
 }
 
 void Connection::Receive() {
   if (receiving_ || input_ended_ || !unparsed_.empty()) return;
   receiving_ = true;
-  socket_.async_read_some(asio::buffer(input_.get(), kInputBytes),
-                          [self = shared_from_this()](std::error_code error, size_t size) {
-                            self->receiving_ = false;
-                            self->input_ended_ = static_cast<bool>(error);
-                            self->unparsed_ = {self->input_.get(), size};
-                            self->Pump();
-                          });
+  wire_.Receive({input_.get(), kInputBytes},
+                [self = shared_from_this()](std::error_code error, size_t size) {
+                  self->receiving_ = false;
+                  self->input_ended_ = static_cast<bool>(error);
+                  self->unparsed_ = {self->input_.get(), size};
+                  self->Pump();
+                });
 }
 
 void Connection::WaitForClient() {
@@ -173,8 +168,7 @@ void Connection::OnPatienceOver() {
 void Connection::Close() {
   session_.Abandon();
   timer_.cancel();
-  std::error_code ignored;
-  socket_.close(ignored);
+  wire_.Close();
 }
 
 }  // namespace ebbkv::redis

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <asio/io_context.hpp>
-#include <asio/ip/tcp.hpp>
 #include <asio/steady_timer.hpp>
 #include <chrono>
 #include <memory>
@@ -11,12 +9,10 @@
 #include "absl/container/flat_hash_set.h"
 #include "redis/service.h"
 #include "redis/session.h"
+#include "redis/wire.h"
 
 namespace ebbkv::redis {
 
-// Naming the executor spares each operation a type-erased call.
-using Executor = asio::io_context::executor_type;
-using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
 using Timer = asio::basic_waitable_timer<std::chrono::steady_clock,
                                          asio::wait_traits<std::chrono::steady_clock>, Executor>;
 
@@ -49,7 +45,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   size_t unsent() const { return output_.size() - sent_; }
   bool backed_up() const { return std::cmp_greater(unsent(), service_.options.max_unread_bytes); }
 
-  Socket socket_;
+  Wire wire_;
   Timer timer_;
   Service& service_;
   Counters& counters_;

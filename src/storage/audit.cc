@@ -11,6 +11,7 @@
 #include "storage/floor_file.h"
 #include "storage/policy_record.h"
 #include "storage/reclaim_plan.h"
+#include "storage/record.h"
 #include "storage/version_source.h"
 #include "storage/write_timeline.h"
 
@@ -44,6 +45,7 @@ class Tally {
       AddDead(version.bytes, death);
     } else {
       AddLive(version.bytes, death);
+      if (!version.key.starts_with(kMetadataClass)) ++report_.live_keys;
     }
   }
 
@@ -70,7 +72,6 @@ class Tally {
   }
 
   void AddLive(int64_t bytes, Time death) {
-    ++report_.live_keys;
     Usage& usage = report_.usage;
     usage.live_bytes += bytes;
     if (death <= now_ + std::chrono::minutes(1)) usage.forecast.minute += bytes;

@@ -10,6 +10,9 @@
 
 namespace ebbkv::storage {
 
+// The first byte of the keys that are the node's own, not a client's.
+inline constexpr char kMetadataClass = 0;
+
 // What is stored under a key: the value, an 8-byte deadline if it has one, and a flags byte.
 // Borrows the bytes of its value.
 struct Record {

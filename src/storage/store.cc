@@ -2,6 +2,9 @@
 
 #include <rocksdb/db.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <array>
 #include <utility>
 
@@ -174,6 +177,13 @@ int64_t Store::MemoryBytes() const {
   engine_->db().GetIntProperty(Properties::kSizeAllMemTables, &memtables);
   engine_->db().GetIntProperty(Properties::kBlockCacheUsage, &cache);
   return static_cast<int64_t>(memtables + cache);
+}
+
+absl::StatusOr<uint64_t> Store::Identity() const {
+  std::string identity;
+  ABSL_RETURN_IF_ERROR(FromRocks(engine_->db().GetDbIdentity(identity)));
+  return XXH3_64bits(identity.data(), identity.size()) >> 1 |
+         1;  // Some clients hold it in a signed integer.
 }
 
 UnflushedWrites::Report Store::DescribeUnflushed() const {

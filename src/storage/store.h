@@ -53,9 +53,10 @@ class Store {
   absl::Status Read(std::span<const std::string_view> keys, ReadVisitor visit) const;
 
   // Visits records in key order until `visit` returns false or a few milliseconds of work are
-  // done, so that no reader keeps replaced tables on disk. Advances `range.begin` past what it
+  // done, so that no reader keeps replaced tables on disk. Narrows `range` to what it has not
   // covered; the range is empty once it is exhausted.
-  absl::Status Walk(KeyRange& range, WalkVisitor visit) const;
+  absl::Status Walk(KeyRange& range, WalkVisitor visit,
+                    Direction direction = Direction::kForward) const;
 
   // OK means applied, and synced if the sync mode or the entry asks for that. After an error the
   // effects are not visible, but may be after a crash. Stamps must rise.
@@ -72,6 +73,9 @@ class Store {
 
   // What the memtables and the block cache hold.
   int64_t MemoryBytes() const;
+
+  // Chosen at random when the directory was created, and never 0.
+  absl::StatusOr<uint64_t> Identity() const;
 
   // For the reclaimer.
   Engine& engine() const { return *engine_; }

@@ -57,31 +57,37 @@ absl::Status Store::Read(std::span<const std::string_view> keys, ReadVisitor vis
   return absl::OkStatus();
 }
 
-absl::Status Store::Walk(KeyRange& range, WalkVisitor visit) const {
+absl::Status Store::Walk(KeyRange& range, WalkVisitor visit, Direction direction) const {
   if (range.empty()) return absl::OkStatus();
+  const bool forward = direction == Direction::kForward;
   const auto stop_at = std::chrono::steady_clock::now() + kMaxWalkTime;
-  const rocksdb::Slice end = range.end;
+  const KeyRange bounds = range;
+  const rocksdb::Slice begin = bounds.begin;
+  const rocksdb::Slice end = bounds.end;
   rocksdb::ReadOptions options;
+  options.iterate_lower_bound = &begin;
   options.iterate_upper_bound = &end;
   options.max_skippable_internal_keys = kMaxWalkTombstonesInARow;
   options.fill_cache = false;
   const std::unique_ptr<rocksdb::Iterator> it(engine_->db().NewIterator(options, engine_->data()));
 
   int records = 0;
-  for (it->Seek(range.begin); it->Valid(); it->Next()) {
+  for (forward ? it->SeekToFirst() : it->SeekToLast(); it->Valid();
+       forward ? it->Next() : it->Prev()) {
     const auto record = Record::Decode(it->value().ToStringView());
     if (!record) return BadRecord();
-    const bool wants_more = visit(it->key().ToStringView(), *record);
-    range.begin.assign(it->key().ToStringView()).push_back('\0');
+    const std::string_view key = it->key().ToStringView();
+    const bool wants_more = visit(key, *record);
+    range.ResumeAfter(key, direction);
     if (!wants_more || ++records == kMaxWalkRecords || std::chrono::steady_clock::now() > stop_at) {
       return absl::OkStatus();
     }
   }
   if (it->status().IsIncomplete()) {
-    // It gave up among tombstones, and this is the last that it passed.
+    // It gave up among tombstones, and this is the key that it had reached.
     std::string reached;
     ABSL_RETURN_IF_ERROR(FromRocks(it->GetProperty("rocksdb.iterator.internal-key", &reached)));
-    range.begin = std::max(range.begin, reached);
+    if (range.Contains(reached)) range.ResumeAt(reached, direction);
     return absl::OkStatus();
   }
   ABSL_RETURN_IF_ERROR(FromRocks(it->status()));

@@ -5,11 +5,27 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 # Top first. Layers on one row do not include each other, except as listed in PEERS.
-ROWS = [["cli"], ["redis", "admin"], ["kv"], ["storage"], ["base"], ["ebbkv"]]
-PEERS = {("admin", "redis/counters.h")}
+ROWS = [
+    ["cli"],
+    ["redis", "tikv", "admin", "client"],
+    ["placement", "query", "rpc"],
+    ["kv", "tls"],
+    ["storage"],
+    ["base"],
+    ["ebbkv"],
+]
+PEERS = {("admin", "redis/counters.h"), ("admin", "tikv/counters.h")}
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
 # Each of these libraries stays inside the layer that adapts it.
-ADAPTERS = {"rocksdb/": "storage", "asio": "redis", "httplib": "admin", "prometheus/": "admin"}
+ADAPTERS = {
+    "rocksdb/": "storage",
+    "asio": "redis",
+    "httplib": "admin",
+    "prometheus/": "admin",
+    "grpcpp/": "rpc",
+    "openssl/": "tls",
+    "simdjson": "query",
+}
 
 
 def violations(layer, text):

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+
+#include "admin/reporter.h"
+#include "base/thread_pool.h"
+#include "placement/keyspaces.h"
+#include "rpc/router.h"
+
+namespace ebbkv::admin {
+
+// Serves proto/ebbkv_admin.proto. It must outlive the router, and what it is given must outlive it.
+class Service {
+ public:
+  Service(const Reporter& reporter, placement::Keyspaces& keyspaces)
+      : reporter_(reporter), keyspaces_(keyspaces) {}
+
+  void AddRoutes(rpc::Router& router);
+
+ private:
+  template <typename Request, typename Response>
+  void Add(rpc::Router& router, std::string_view method, auto answer);
+
+  const Reporter& reporter_;
+  placement::Keyspaces& keyspaces_;
+  std::atomic<int> calls_ = 0;
+  // The methods wait for the disk, which gRPC's threads must not. With two, status is not stuck
+  // behind one slow change.
+  ThreadPool workers_{"ebbkv-admin", 2};
+};
+
+}  // namespace ebbkv::admin

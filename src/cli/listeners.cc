@@ -1,0 +1,69 @@
+#include "cli/listeners.h"
+
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "admin/routes.h"
+
+namespace ebbkv::cli {
+namespace {
+
+// Calls `start` with the address, and once more with any port if it is taken and may move.
+auto Listen(Address address, bool may_move, const LogSink& log, const auto& start) {
+  auto server = start(address);
+  if (!may_move || !absl::IsAlreadyExists(server.status())) return server;
+  log(LogLevel::kWarning, absl::StrCat(address.ToString(), " is taken; using a free port"));
+  address.port = 0;
+  return start(address);
+}
+
+}  // namespace
+
+Listeners::Listeners(kv::Node& node, std::unique_ptr<placement::Placement> placement)
+    : placement_(std::move(placement)),
+      store_{node.region(), *placement_},
+      reporter_(
+          node, [this] { return redis_->GetActivity(); }, store_.counters),
+      admin_(reporter_, *placement_->keyspaces) {}
+
+absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node,
+                                                            const ServeFlags& flags) {
+  ABSL_ASSIGN_OR_RETURN(auto placement, placement::Placement::Open(node));
+  std::unique_ptr<Listeners> all(new Listeners(node, std::move(placement)));
+
+  const auto start_redis = [&](const Address& address) {
+    redis::ServerOptions options = flags.redis;
+    options.address = address;
+    return redis::Server::Start(node, options);
+  };
+  ABSL_ASSIGN_OR_RETURN(all->redis_,
+                        Listen(flags.redis.address, flags.any_port, flags.store.log, start_redis));
+
+  const auto start_http = [&](const Address& address) {
+    return admin::HttpServer::Start(address, flags.tls,
+                                    admin::Routes(all->reporter_, flags.redis.password));
+  };
+  ABSL_ASSIGN_OR_RETURN(all->http_,
+                        Listen(flags.http_address, flags.any_port, flags.store.log, start_http));
+
+  if (flags.grpc_address) ABSL_RETURN_IF_ERROR(all->StartGrpc(*flags.grpc_address, flags));
+  return all;
+}
+
+absl::Status Listeners::StartGrpc(const Address& wanted, const ServeFlags& flags) {
+  advertisement_ = {flags.advertise_address, http(), !flags.tls.cert.empty()};
+  tikv::AddStoreRoutes(router_, store_);
+  tikv::AddPlacementRoutes(router_, *placement_, advertisement_);
+  admin_.AddRoutes(router_);
+
+  const auto start = [&](const Address& address) {
+    return rpc::Server::Start({address, flags.tls, flags.max_grpc_connections}, router_);
+  };
+  // Several nodes on one host whose flags name only the other two ports have to start too.
+  const bool may_move = flags.any_port || !flags.grpc_address_given;
+  ABSL_ASSIGN_OR_RETURN(grpc_, Listen(wanted, may_move, flags.store.log, start));
+  return absl::OkStatus();
+}
+
+}  // namespace ebbkv::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "admin/http.h"
+#include "admin/service.h"
+#include "cli/commands.h"
+#include "redis/server.h"
+#include "rpc/server.h"
+#include "tikv/routes.h"
+
+namespace ebbkv::cli {
+
+// A node's three ports, served until this is destroyed.
+class Listeners {
+ public:
+  // `node` and `flags` must outlive them.
+  static absl::StatusOr<std::unique_ptr<Listeners>> Start(kv::Node& node, const ServeFlags& flags);
+
+  const Address& redis() const { return redis_->address(); }
+  const Address& http() const { return http_->address(); }
+  // Empty if gRPC is off.
+  std::optional<Address> grpc() const {
+    return grpc_ ? std::optional(grpc_->address()) : std::nullopt;
+  }
+
+ private:
+  Listeners(kv::Node& node, std::unique_ptr<placement::Placement> placement);
+
+  absl::Status StartGrpc(const Address& wanted, const ServeFlags& flags);
+
+  // Each uses those above it.
+  std::unique_ptr<placement::Placement> placement_;
+  tikv::Store store_;
+  std::unique_ptr<redis::Server> redis_;
+  admin::Reporter reporter_;
+  std::unique_ptr<admin::HttpServer> http_;
+  admin::Service admin_;
+  tikv::Advertisement advertisement_;
+  rpc::Router router_;
+  std::unique_ptr<rpc::Server> grpc_;
+};
+
+}  // namespace ebbkv::cli

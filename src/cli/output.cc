@@ -1,0 +1,76 @@
+#include "cli/output.h"
+
+#include <utf8_validity.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <system_error>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "base/units.h"
+
+namespace ebbkv::cli {
+namespace {
+
+// A backslash is escaped too, so any field that shows one is in escapes.
+bool IsPlainText(std::string_view bytes) {
+  const auto is_special = [](char c) { return c == '\\' || absl::ascii_iscntrl(c); };
+  const auto is_c1_control = [](uint8_t lead, uint8_t next) { return lead == 0xc2 && next < 0xa0; };
+  return utf8_range::IsStructurallyValid(bytes) && std::ranges::none_of(bytes, is_special) &&
+         std::ranges::adjacent_find(bytes, is_c1_control) == bytes.end();
+}
+
+}  // namespace
+
+absl::Status PrintLine(std::string_view line) {
+  static_cast<void>(std::fwrite(line.data(), 1, line.size(), stdout));
+  static_cast<void>(std::fputc('\n', stdout));
+  if (std::ferror(stdout) == 0) return absl::OkStatus();
+  return {errno == EPIPE ? absl::StatusCode::kCancelled : absl::StatusCode::kDataLoss,
+          absl::StrCat("cannot write the output: ", std::generic_category().message(errno),
+                       "; send it somewhere else")};
+}
+
+absl::Status PrintJson(const Json& json) { return PrintLine(json.dump()); }
+
+absl::Status PrintOk(const ToolFlags& flags) {
+  return flags.json ? PrintJson({{"ok", true}}) : PrintLine("OK");
+}
+
+std::string Printable(std::string_view bytes, const DataFlags& flags) {
+  if (flags.hex) return absl::BytesToHexString(bytes);
+  return IsPlainText(bytes) ? std::string(bytes) : absl::CHexEscape(bytes);
+}
+
+void SetBytes(Json& object, const std::string& name, std::string_view bytes,
+              const DataFlags& flags) {
+  if (flags.hex) {
+    object[name] = absl::BytesToHexString(bytes);
+  } else if (utf8_range::IsStructurallyValid(bytes)) {
+    object[name] = bytes;
+  } else {
+    object[name + "_base64"] = absl::Base64Escape(bytes);
+  }
+}
+
+Json RowJson(std::string_view key, std::string_view value, const RangeFlags& flags) {
+  Json row;
+  SetBytes(row, "key", key, flags);
+  if (!flags.keys_only) SetBytes(row, "value", value, flags);
+  return row;
+}
+
+std::string RowText(std::string_view key, std::string_view value, const RangeFlags& flags) {
+  if (flags.keys_only) return Printable(key, flags);
+  return absl::StrCat(Printable(key, flags), "\t", Printable(value, flags));
+}
+
+std::string TtlText(std::optional<Millis> ttl) { return ttl ? FormatDuration(*ttl) : "no expiry"; }
+
+Json TtlJson(std::optional<Millis> ttl) { return ttl ? Json(ttl->count()) : Json(); }
+
+}  // namespace ebbkv::cli

@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <thread>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/units.h"
+#include "cli/command_line.h"
+#include "cli/commands.h"
+#include "cli/input_files.h"
+
+namespace ebbkv::cli {
+namespace {
+
+void AddBytes(CLI::App& app, const std::string& name, int64_t& target, const char* help) {
+  AddParsed(app, name, target, ParseBytes, help)
+      ->type_name("SIZE")
+      ->default_str(FormatBytes(target));
+}
+
+void AddAddress(CLI::App& app, const std::string& name, Address& target, const char* help) {
+  AddParsed(app, name, target, Address::Resolve, help)
+      ->type_name("HOST:PORT")
+      ->default_str(target.ToString());
+}
+
+absl::StatusOr<std::optional<Address>> ParseAddressOrOff(std::string_view text) {
+  if (absl::EqualsIgnoreCase(text, "off")) return std::nullopt;
+  return Address::Resolve(text);
+}
+
+// `words` are in the order of the enumeration.
+template <typename Enum>
+void AddChoice(CLI::App& app, const std::string& name, Enum& target,
+               const std::vector<std::string>& words, const char* help) {
+  const auto parse = [words](const std::string& text) -> absl::StatusOr<Enum> {
+    for (size_t i = 0; i < words.size(); ++i) {
+      if (absl::EqualsIgnoreCase(text, words[i])) return static_cast<Enum>(i);
+    }
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", text, "' is not a choice; give one of ", absl::StrJoin(words, ", ")));
+  };
+  AddParsed(app, name, target, parse, help)
+      ->type_name(absl::StrJoin(words, "|"))
+      ->default_str(words[std::to_underlying(target)]);
+}
+
+void AddServeFlags(CLI::App& app, ServeFlags& flags) {
+  Options& store = flags.store;
+  redis::ServerOptions& redis = flags.redis;
+  redis.threads = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 8);
+
+  app.add_option("--data", flags.data, "The data directory")->type_name("DIR");
+  AddBytes(app, "--memory", store.memory_bytes, "Budget for caches and write buffers");
+  AddChoice(app, "--sync", store.sync, {"always", "everysec"},
+            "Sync before each reply, or once a second");
+  AddChoice(app, "--compression", store.compression, {"none", "lz4", "zstd"}, "For new tables");
+  app.add_flag("--accept-clock", store.accept_clock,
+               "Start even if the clock is over 180 days past the last use");
+  app.add_flag("--accept-wal-damage", store.accept_wal_damage,
+               "Start even if the WAL is damaged, losing the writes from the damage on");
+
+  app.option_defaults()->group("Reclaim");
+  AddParsed(app, "--reclaim-after", store.reclaim.after, ParseDuration,
+            "Dead data is overdue after this long")
+      ->type_name("DURATION")
+      ->default_str(FormatDuration(store.reclaim.after));
+  AddParsed(
+      app, "--reclaim-slack", store.reclaim.slack, ParseFraction,
+      "Overdue data stays under this share of live data, plus 8 MiB; 0 erases every expired value")
+      ->type_name("SHARE")
+      ->default_str(absl::StrCat(store.reclaim.slack * 100, "%"));
+  AddBytes(app, "--reclaim-rate", store.reclaim.bytes_per_second,
+           "The most that reclaim rewrites in a second");
+  app.add_flag_callback(
+      "--no-reclaim", [&store] { store.reclaim.enabled = false; },
+      "Leave dead data to ordinary compaction");
+
+  app.option_defaults()->group("Network");
+  AddAddress(app, "--redis-addr", redis.address,
+             "Where Redis clients connect; port 0 picks a free one");
+  AddParsed(app, "--grpc-addr", flags.grpc_address, ParseAddressOrOff,
+            "Where TiKV clients and the tools connect")
+      ->type_name("HOST:PORT|off")
+      ->default_str(absl::StrCat("127.0.0.1:", kDefaultGrpcPort));
+  AddParsed(app, "--advertise-addr", flags.advertise_address, ParseHostPort,
+            "The gRPC address that clients are sent on to; by default, the one they dialled")
+      ->type_name("HOST:PORT");
+  AddAddress(app, "--http-addr", flags.http_address, "Where status and metrics are served");
+  app.add_flag("--any-port", flags.any_port, "Use a free port if the given one is taken");
+  app.add_option("--addr-file", flags.address_file,
+                 "Holds the addresses in use while the node is ready")
+      ->type_name("FILE");
+
+  app.add_option("--threads", redis.threads, "Network threads for Redis")
+      ->check(CLI::Range(1, 256));
+  app.add_option("--max-connections", redis.max_connections, "For Redis, and as many for gRPC")
+      ->check(CLI::Range(1, 1'000'000));
+  AddBytes(app, "--max-unread-replies", redis.max_unread_bytes, "For each client");
+
+  app.option_defaults()->group("Security");
+  AddParsed(app, "--password-file", redis.password, ReadPasswordFile,
+            "The password for Redis and HTTP")
+      ->type_name("FILE");
+  AddTlsFlags(app, flags.tls, "The node's certificate; with it, all three ports speak TLS",
+              "gRPC clients need a certificate from this authority");
+  app.add_flag("--insecure", flags.insecure,
+               "Listen beyond loopback without a password or client certificates");
+
+  app.option_defaults()->group("Logs");
+  AddChoice(app, "--log-format", flags.log_format, {"text", "json"},
+            "Of the lines on standard error");
+  AddChoice(app, "--log-level", flags.log_level, {"debug", "info", "warning", "error"},
+            "The least that is logged");
+}
+
+// Gives the file's values to the flags that the command line left out.
+absl::Status ApplyConfigFile(const std::string& path, CLI::App& app) {
+  if (path.empty()) return absl::OkStatus();
+  ABSL_ASSIGN_OR_RETURN(const std::vector<Setting> settings, ReadConfigFile(path));
+  for (const auto& [name, value, line] : settings) {
+    const std::string place = absl::StrCat(path, " line ", line, ": ");
+    CLI::Option* flag = app.get_option_no_throw("--" + name);
+    if (flag == nullptr || name == "config" || name == "help") {
+      return absl::InvalidArgumentError(absl::StrCat(
+          place, "'", name, "' is not a setting; see `ebbkv serve --help` for their names"));
+    }
+    if (flag->count() > 0) continue;
+    try {
+      flag->add_result(flag->get_flag_value(name, value))->run_callback();
+    } catch (const CLI::Error& error) {
+      return absl::InvalidArgumentError(absl::StrCat(place, error.what()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+struct ServeCommand {
+  ServeFlags flags;
+  std::string config_file;
+};
+
+}  // namespace
+
+void AddServeCommand(CLI::App& app, Action& chosen) {
+  const auto command = std::make_shared<ServeCommand>();
+  CLI::App& serve = *app.add_subcommand("serve", "Run a node");
+  const Action action = [&serve, command]() -> absl::Status {
+    ABSL_RETURN_IF_ERROR(ApplyConfigFile(command->config_file, serve));
+    command->flags.grpc_address_given = serve.count("--grpc-addr") > 0;
+    return Serve(command->flags);
+  };
+  serve.callback([&chosen, action] { chosen = action; });
+  serve.add_option("--config", command->config_file, "TOML with these flags' names; flags win")
+      ->type_name("FILE");
+  AddServeFlags(serve, command->flags);
+}
+
+}  // namespace ebbkv::cli

@@ -1,0 +1,190 @@
+#include <limits>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "base/address.h"
+#include "base/units.h"
+#include "cli/command_line.h"
+#include "cli/input_files.h"
+#include "cli/tools.h"
+
+namespace ebbkv::cli {
+namespace {
+
+// A bare number is in seconds, as in Redis and TiKV.
+absl::StatusOr<Millis> ParseSeconds(std::string_view text) {
+  double number = 0;
+  return absl::SimpleAtod(text, &number) ? ParseDuration(absl::StrCat(text, "s"))
+                                         : ParseDuration(text);
+}
+
+absl::StatusOr<Millis> ParsePositive(std::string_view text) {
+  ABSL_ASSIGN_OR_RETURN(const Millis duration, ParseSeconds(text));
+  if (duration > Millis(0)) return duration;
+  return absl::InvalidArgumentError("it is under 1ms; give more, or leave it out");
+}
+
+absl::StatusOr<std::vector<Millis>> ParseBuckets(std::string_view text) {
+  std::vector<Millis> bounds;
+  for (const std::string_view bound : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+    ABSL_ASSIGN_OR_RETURN(bounds.emplace_back(), ParsePositive(bound));
+  }
+  return bounds;
+}
+
+absl::StatusOr<int64_t> ParseLimit(std::string_view text) {
+  if (int64_t limit = 0; absl::SimpleAtoi(text, &limit) && limit > 0) return limit;
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", text, "' is not a positive whole number; leave it out for all rows"));
+}
+
+// Unlike CLI11's own handling of optionals, this tells empty text from none.
+CLI::Option* AddText(CLI::App& app, const std::string& name, std::optional<std::string>& target,
+                     const char* help) {
+  return app.add_option_function<std::string>(
+      name, [&target](const std::string& text) { target = text; }, help);
+}
+
+CLI::Option* AddTtl(CLI::App& app, const std::string& name, std::optional<Millis>& target,
+                    const char* help) {
+  return AddParsed(app, name, target, ParsePositive, help)->type_name("DURATION");
+}
+
+void AddNodeFlags(CLI::App& app, ToolFlags& flags) {
+  client::Options& node = flags.node;
+  app.add_flag("--json", flags.json, "Print JSON");
+  app.option_defaults()->group("Connection");
+  AddParsed(app, "--addr", node.address, ParseHostPort, "The node's gRPC address")
+      ->type_name("HOST:PORT")
+      ->default_str(node.address);
+  AddParsed(app, "--timeout", node.timeout, ParsePositive, "For each request, with its retries")
+      ->type_name("DURATION")
+      ->default_str(FormatDuration(node.timeout));
+  AddTlsFlags(app, node.tls, "Your certificate, if the node asks for one",
+              "The authority that signed the node's certificate");
+}
+
+void AddDataFlags(CLI::App& app, DataFlags& flags) {
+  app.add_option("--keyspace", flags.keyspace, "Without it, the keys of Redis' database 0")
+      ->type_name("NAME");
+  app.add_flag("--hex", flags.hex, "Keys and values are in hexadecimal");
+  AddNodeFlags(app, flags);
+}
+
+void AddRangeFlags(CLI::App& app, RangeFlags& flags) {
+  CLI::Option* from =
+      app.add_option("--from", flags.from, "The first key of the range")->type_name("KEY");
+  CLI::Option* to =
+      AddText(app, "--to", flags.to, "The key before which it ends")->type_name("KEY");
+  AddText(app, "--prefix", flags.prefix, "Only the keys that start with this")->excludes(from, to);
+  AddParsed(app, "--limit", flags.limit, ParseLimit, "The most rows to print")->type_name("N");
+  app.add_flag("--keys-only", flags.keys_only, "Leave the values out of the rows");
+  AddDataFlags(app, flags);
+}
+
+void AddKeyCommands(CLI::App& app, Action& chosen) {
+  const auto add_key = [](const auto& command) {
+    command.app.add_option("key", command.flags.key, "After --, it may start with a dash")
+        ->required();
+  };
+  const auto get = AddCommand(app, chosen, "get", "Print a key's value", Get);
+  add_key(get);
+  AddDataFlags(get.app, get.flags);
+
+  const auto put = AddCommand(app, chosen, "put", "Set a key's value", Put);
+  add_key(put);
+  AddText(put.app, "value", put.flags.value, "Without it, standard input is read");
+  AddTtl(put.app, "--ttl", put.flags.ttl,
+         "Such as 90s or 12h; without it, the keyspace's default or none");
+  AddDataFlags(put.app, put.flags);
+
+  const auto ttl = AddCommand(app, chosen, "ttl", "Print how long a key has left", ShowTtl);
+  add_key(ttl);
+  AddDataFlags(ttl.app, ttl.flags);
+
+  const auto del = AddCommand(app, chosen, "del", "Delete keys", Delete);
+  del.app.add_option("key", del.flags.keys, "One or more")->required()->default_str("");
+  AddDataFlags(del.app, del.flags);
+
+  const auto scan = AddCommand(app, chosen, "scan", "Print keys and values in order", Scan);
+  scan.app.add_flag("--reverse", scan.flags.reverse, "The same range, last key first");
+  AddRangeFlags(scan.app, scan.flags);
+}
+
+void AddQueryCommand(CLI::App& parent, Action& chosen) {
+  const auto [app, flags] =
+      AddCommand(parent, chosen, "query", "Count, filter or add up keys on the node", Query);
+  AddParsed(app, "function", flags.function, query::FunctionNamed,
+            "count, bytes, expiry, filter, sum, min or max")
+      ->required();
+  app.add_option("field", flags.field, "For sum, min and max: a JSON field, such as user.age");
+  AddText(app, "--match", flags.match, "Only the keys that match this, as in Redis")
+      ->type_name("PATTERN");
+  AddParsed(app, "--min-ttl", flags.min_ttl, ParseSeconds,
+            "Only the keys with this much left, or permanent")
+      ->type_name("DURATION");
+  AddTtl(app, "--max-ttl", flags.max_ttl, "Only the keys that expire within this");
+  app.add_option("--where", flags.where,
+                 "Only the JSON values that pass, such as 'age>=18'; may be repeated")
+      ->type_name("CONDITION")
+      ->allow_extra_args(false)
+      ->default_str("");
+  AddParsed(app, "--buckets", flags.buckets, ParseBuckets,
+            "For expiry: the bounds, such as 1m,1h,1d")
+      ->type_name("DURATIONS");
+  AddRangeFlags(app, flags);
+}
+
+void AddKeyspaceCommands(CLI::App& parent, Action& chosen) {
+  CLI::App& app = *parent.add_subcommand("keyspace", "Manage the named keyspaces of API V2")
+                       ->require_subcommand(1);
+  const auto create = AddCommand(app, chosen, "create", "Make an empty keyspace", CreateKeyspace);
+  create.app.add_option("name", create.flags.name, "Letters, digits, - and _")->required();
+  AddTtl(create.app, "--default-ttl", create.flags.default_ttl,
+         "For keys that are put without a TTL");
+  AddNodeFlags(create.app, create.flags);
+
+  const auto list = AddCommand(app, chosen, "list", "Show the keyspaces", ListKeyspaces);
+  AddNodeFlags(list.app, list.flags);
+
+  const auto drop = AddCommand(app, chosen, "drop", "Remove a keyspace", DropKeyspace);
+  drop.app.add_option("name", drop.flags.name, "The keyspace")->required();
+  drop.app.add_flag("--yes", drop.flags.yes, "Even if it has keys, which are deleted");
+  AddNodeFlags(drop.app, drop.flags);
+}
+
+void AddStatusFlags(const Command<StatusFlags>& command) {
+  const auto [app, flags] = command;
+  AddNodeFlags(app, flags);
+  CLI::Option* grpc = app.get_option("--addr")
+                          ->description("Ask the node's gRPC address, instead of its HTTP address")
+                          ->default_str("")
+                          ->each([&flags](const std::string&) { flags.over_grpc = true; });
+  AddParsed(app, "--http-addr", flags.http_address, ParseHostPort, "The node's HTTP address")
+      ->type_name("HOST:PORT")
+      ->default_str(flags.http_address)
+      ->excludes(grpc);
+  AddParsed(app, "--password-file", flags.password, ReadPasswordFile,
+            "The node's password, for HTTP")
+      ->type_name("FILE");
+}
+
+}  // namespace
+
+void AddToolCommands(CLI::App& app, Action& chosen) {
+  AddKeyCommands(app, chosen);
+  AddQueryCommand(app, chosen);
+  AddKeyspaceCommands(app, chosen);
+  AddStatusFlags(AddCommand(app, chosen, "status",
+                            "Show a node's live, dead and overdue bytes, and its problems",
+                            ShowStatus));
+  CLI::App& clock = *app.add_subcommand("clock", "Manage a node's time")->require_subcommand(1);
+  AddStatusFlags(AddCommand(clock, chosen, "accept",
+                            "Follow a jump of the wall clock; keys that it passes are gone",
+                            AcceptClock));
+}
+
+}  // namespace ebbkv::cli

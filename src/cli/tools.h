@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/options.h"
+#include "query/function.h"
+
+// The subcommands that talk to a running node, with their flags already parsed. An error names
+// cause and remedy.
+namespace ebbkv::cli {
+
+struct ToolFlags {
+  client::Options node;
+  bool json = false;
+};
+
+struct StatusFlags : ToolFlags {
+  bool over_grpc = false;  // Or else over HTTP, with the next two.
+  std::string http_address = "127.0.0.1:20180";
+  std::string password;
+};
+absl::Status ShowStatus(const StatusFlags& flags);
+absl::Status AcceptClock(const StatusFlags& flags);
+
+struct KeyspaceFlags : ToolFlags {
+  std::string name;
+  std::optional<Millis> default_ttl;
+  bool yes = false;
+};
+absl::Status CreateKeyspace(const KeyspaceFlags& flags);
+absl::Status ListKeyspaces(const KeyspaceFlags& flags);
+absl::Status DropKeyspace(const KeyspaceFlags& flags);
+
+struct DataFlags : ToolFlags {
+  std::string keyspace;
+  bool hex = false;  // Keys and values are typed and printed so.
+};
+
+struct KeyFlags : DataFlags {
+  std::string key;
+};
+absl::Status Get(const KeyFlags& flags);
+absl::Status ShowTtl(const KeyFlags& flags);
+
+struct PutFlags : KeyFlags {
+  std::optional<std::string> value;  // Or else standard input.
+  std::optional<Millis> ttl;
+};
+absl::Status Put(const PutFlags& flags);
+
+struct DeleteFlags : DataFlags {
+  std::vector<std::string> keys;
+};
+absl::Status Delete(const DeleteFlags& flags);
+
+struct RangeFlags : DataFlags {
+  std::optional<std::string> prefix;
+  std::string from;
+  std::optional<std::string> to;
+  std::optional<int64_t> limit;
+  bool keys_only = false;
+};
+
+struct ScanFlags : RangeFlags {
+  bool reverse = false;
+};
+absl::Status Scan(const ScanFlags& flags);
+
+struct QueryFlags : RangeFlags {
+  query::Function function{};
+  std::string field;
+  std::optional<std::string> match;
+  std::optional<Millis> min_ttl;
+  std::optional<Millis> max_ttl;
+  std::vector<std::string> where;
+  std::vector<Millis> buckets;
+};
+absl::Status Query(const QueryFlags& flags);
+
+}  // namespace ebbkv::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ebbkv_admin.pb.h>
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/connection.h"
+
+// proto/ebbkv_admin.proto describes these. None is sent twice, so a change that ends in Unavailable
+// may or may not have been made.
+namespace ebbkv::client {
+
+// Each gives the node's status as JSON.
+absl::StatusOr<std::string> GetStatus(Connection& connection);
+absl::StatusOr<std::string> AcceptClock(Connection& connection);
+
+absl::StatusOr<v1::Keyspace> CreateKeyspace(Connection& connection, const std::string& name,
+                                            std::optional<Millis> default_ttl);
+absl::StatusOr<v1::KeyspaceList> ListKeyspaces(Connection& connection);
+absl::Status DropKeyspace(Connection& connection, const std::string& name);
+
+}  // namespace ebbkv::client

@@ -1,0 +1,56 @@
+#include "placement/timestamp_oracle.h"
+
+#include <thread>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+
+namespace ebbkv::placement {
+namespace {
+
+// Each waits for the next millisecond, which other callers may use up first.
+constexpr int kMaxAttempts = 100;
+
+Stamp LastStampAt(Time time) { return Stamp(Stamp().Next(time + Millis(1)).bits() - 1); }
+
+}  // namespace
+
+TimestampOracle::TimestampOracle(kv::Node& node)
+    : node_(node), last_(LastStampAt(node.store().floor())) {}
+
+void TimestampOracle::Take(int64_t count, Taken done) {
+  if (count < 1 || count > kMaxCount) {
+    done(absl::InvalidArgumentError(absl::StrCat(
+        "a count of ", count, " timestamps is out of range; ask for 1 to ", kMaxCount)));
+    return;
+  }
+  const Time not_before = node_.Now() - kMaxLag;
+  if (const auto last = TakeUnderFloor(count, not_before)) {
+    done(*last);
+    return;
+  }
+  raiser_.Run([this, count, not_before, done = std::move(done)]() mutable {
+    done(RaiseAndTake(count, not_before));
+  });
+}
+
+std::optional<Stamp> TimestampOracle::TakeUnderFloor(int64_t count, Time not_before) {
+  const Time floor = node_.store().floor();
+  if (floor < not_before) return std::nullopt;
+  const absl::MutexLock lock(mutex_);
+  const Stamp last(last_.Next(floor).bits() + count - 1);
+  if (last.time() > floor) return std::nullopt;
+  return last_ = last;
+}
+
+absl::StatusOr<Stamp> TimestampOracle::RaiseAndTake(int64_t count, Time not_before) {
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+    if (const auto last = TakeUnderFloor(count, not_before)) return *last;
+    if (attempt > 0) std::this_thread::sleep_for(Millis(1));
+    ABSL_RETURN_IF_ERROR(node_.RaiseFloorNow());
+  }
+  return absl::UnavailableError("timestamps are being taken faster than time passes; try again");
+}
+
+}  // namespace ebbkv::placement

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "rpc/stream.h"
+#include "tls/files.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace ebbkv::rpc {
+
+// A connection to one server, made on first use and again whenever it breaks. Thread-safe, and
+// cheap to copy.
+class Channel {
+ public:
+  // It speaks TLS if any of `tls` is given, and trusts the system's authorities unless `ca` is.
+  Channel(const std::string& host_port, const tls::Files& tls);
+
+  // Unavailable if the server cannot be reached; then it may or may not have got the request.
+  absl::Status Call(const std::string& path, const Message& request, Message& response,
+                    std::chrono::milliseconds timeout) const;
+
+ private:
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+}  // namespace ebbkv::rpc

@@ -1,0 +1,99 @@
+#include "tikv/errors.h"
+
+#include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
+#include "base/units.h"
+#include "ebbkv/options.h"
+
+namespace ebbkv::tikv {
+namespace {
+
+using placement::Route;
+
+constexpr std::string_view kPayloadType = "errorpb.Error";
+
+absl::Status Wrap(errorpb::Error& error, const auto&... message) {
+  error.set_message(absl::StrCat(message...));
+  absl::Status status = absl::FailedPreconditionError(error.message());
+  status.SetPayload(kPayloadType, error.SerializeAsCord());
+  return status;
+}
+
+}  // namespace
+
+void Describe(const Route& route, metapb::Region& region) {
+  region.set_id(route.region_id);
+  region.set_start_key(route.published.begin);
+  region.set_end_key(route.published.end);
+  region.mutable_region_epoch()->set_conf_ver(1);
+  region.mutable_region_epoch()->set_version(route.version);
+  metapb::Peer& leader = *region.add_peers();
+  leader.set_id(route.peer_id);
+  leader.set_store_id(route.store_id);
+}
+
+absl::Status RegionNotFound(uint64_t region_id) {
+  errorpb::Error error;
+  error.mutable_region_not_found()->set_region_id(region_id);
+  return Wrap(error, "region ", region_id, " not found; look the key up with GetRegion");
+}
+
+absl::Status StoreNotMatch(uint64_t store_id, const Route& route) {
+  errorpb::Error error;
+  error.mutable_store_not_match()->set_request_store_id(store_id);
+  error.mutable_store_not_match()->set_actual_store_id(route.store_id);
+  return Wrap(error, "this is store ", route.store_id, ", not ", store_id,
+              "; look the region up again");
+}
+
+absl::Status MismatchPeerId(uint64_t peer_id, const Route& route) {
+  errorpb::Error error;
+  error.mutable_mismatch_peer_id()->set_request_peer_id(peer_id);
+  error.mutable_mismatch_peer_id()->set_store_peer_id(route.peer_id);
+  return Wrap(error, "this is peer ", route.peer_id, ", not ", peer_id,
+              "; look the region up again");
+}
+
+absl::Status EpochNotMatch(const Route& route) {
+  errorpb::Error error;
+  Describe(route, *error.mutable_epoch_not_match()->add_current_regions());
+  return Wrap(error, "region ", route.region_id, " is at version ", route.version,
+              "; send the request again with that");
+}
+
+absl::Status KeyNotInRegion(std::string_view key, const Route& route) {
+  errorpb::Error error;
+  errorpb::KeyNotInRegion& detail = *error.mutable_key_not_in_region();
+  detail.set_key(key);
+  detail.set_region_id(route.region_id);
+  detail.set_start_key(route.published.begin);
+  detail.set_end_key(route.published.end);
+  return Wrap(error, "the key is not in region ", route.region_id, "; look it up again");
+}
+
+absl::Status EntryTooLarge(int64_t bytes, const Route& route) {
+  errorpb::Error error;
+  error.mutable_raft_entry_too_large()->set_region_id(route.region_id);
+  error.mutable_raft_entry_too_large()->set_entry_size(bytes);
+  return Wrap(error, "raft entry is too large: ", bytes, " bytes are over the limit of ",
+              FormatBytes(kMaxValueBytes), "; use smaller values or batches");
+}
+
+absl::Status ServerIsBusy() {
+  errorpb::Error error;
+  error.mutable_server_is_busy()->set_reason("too many requests are under way");
+  return Wrap(error, "too many requests are under way; try again, with fewer at once");
+}
+
+std::optional<errorpb::Error> RegionErrorIn(const absl::Status& status) {
+  const auto payload = status.GetPayload(kPayloadType);
+  if (errorpb::Error error; payload && error.ParseFromString(*payload)) return error;
+  return std::nullopt;
+}
+
+void ReportAsFinal(const absl::Status& failure, errorpb::Error& error) {
+  error.set_message(failure.message());
+  error.mutable_raft_entry_too_large();
+}
+
+}  // namespace ebbkv::tikv

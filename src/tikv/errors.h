@@ -1,0 +1,47 @@
+#pragma once
+
+#include <errorpb.pb.h>
+
+#include <optional>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "placement/region_map.h"
+
+// The store has three ways to fail: a region error, which clients act on; the text in a response's
+// `error`; and the gRPC status. Inside, all three are an absl::Status.
+namespace ebbkv::tikv {
+
+void Describe(const placement::Route& route, metapb::Region& region);
+
+// These are region errors.
+absl::Status RegionNotFound(uint64_t region_id);
+absl::Status StoreNotMatch(uint64_t store_id, const placement::Route& route);
+absl::Status MismatchPeerId(uint64_t peer_id, const placement::Route& route);
+absl::Status EpochNotMatch(const placement::Route& route);
+absl::Status KeyNotInRegion(std::string_view key, const placement::Route& route);
+absl::Status EntryTooLarge(int64_t bytes, const placement::Route& route);
+absl::Status ServerIsBusy();
+
+std::optional<errorpb::Error> RegionErrorIn(const absl::Status& status);
+
+// Replaces `response` with one that tells of `failure`. False if it has no field for that.
+template <typename Response>
+bool Report(const absl::Status& failure, Response& response) {
+  response.Clear();
+  if (const auto error = RegionErrorIn(failure)) {
+    *response.mutable_region_error() = *error;
+    return true;
+  }
+  if constexpr (requires { response.error(); }) {
+    response.set_error(failure.message());
+    return true;
+  }
+  return false;
+}
+
+// For a failure that has no field, in a batch, where it has no gRPC status either. TiKV sends a
+// pair with an error in it, which Go takes for data. Go hands this one to the program, unretried.
+void ReportAsFinal(const absl::Status& failure, errorpb::Error& error);
+
+}  // namespace ebbkv::tikv

@@ -1,0 +1,63 @@
+#include "tikv/job.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "tikv/errors.h"
+
+namespace ebbkv::tikv {
+namespace {
+
+// What an operation and each of its commands take in memory, beyond the request's bytes.
+constexpr int64_t kOperationBytes = 2 * kKiB;
+constexpr int64_t kCommandBytes = sizeof(kv::Command) + sizeof(kv::Result);
+
+}  // namespace
+
+absl::Status CheckCluster(const Store& store, const kvrpcpb::Context& context) {
+  const uint64_t ours = store.placement.cluster_id;
+  if (context.cluster_id() == 0 || context.cluster_id() == ours) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("cluster id mismatch: this is cluster ", ours, ", not ", context.cluster_id(),
+                   "; check the address, or restart the client if the data was replaced"));
+}
+
+absl::Status Job::Add(Operation operation) {
+  const int64_t commands = std::ssize(operation.request.commands);
+  if (!lease_.Grow(operation.request_bytes + kOperationBytes + commands * kCommandBytes)) {
+    return ServerIsBusy();
+  }
+  requests_.push_back(std::move(operation.request));
+  responders_.push_back(std::move(operation.respond));
+  reading_ = std::move(operation.reading);
+  return absl::OkStatus();
+}
+
+void Job::Advance(absl::AnyInvocable<void()> done) {
+  if (reading_ != nullptr) {
+    reading_->Attach(stream_, lease_);
+    store_.region.Traverse(*reading_,
+                           [this, done = std::move(done)](const absl::Status& status) mutable {
+                             requests_[ended_++].status = status.ok() ? reading_->Finish() : status;
+                             done();
+                           });
+    return;
+  }
+  store_.region.Submit(std::span(requests_).subspan(ended_),
+                       [this, done = std::move(done)](size_t answered) mutable {
+                         for (; answered > 0; --answered) Respond(ended_++);
+                         done();
+                       });
+}
+
+void Job::Respond(size_t index) {
+  kv::Request& request = requests_[index];
+  if (request.status.ok() && responders_[index] != nullptr) responders_[index](request);
+  // The only guard is the keyspace's.
+  if (absl::IsAborted(request.status) && !request.guards.empty()) {
+    request.status = absl::NotFoundError(
+        "the keyspace has been dropped; connect to one that `ebbkv keyspace list` shows");
+  }
+}
+
+}  // namespace ebbkv::tikv

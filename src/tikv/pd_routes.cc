@@ -1,0 +1,238 @@
+#include <keyspacepb.pb.h>
+#include <meta_storagepb.pb.h>
+#include <pdpb.pb.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "absl/strings/str_cat.h"
+#include "tikv/errors.h"
+#include "tikv/routes.h"
+
+namespace ebbkv::tikv {
+namespace {
+
+using placement::RegionMap;
+using placement::Route;
+using rpc::Arity;
+
+// Clients choose features by the store's version. This is the TiKV whose RawKV we serve.
+constexpr std::string_view kTikvVersion = "8.5.0";
+
+void Fill(const Route* route, auto& reply) {
+  if (route == nullptr) return;
+  Describe(*route, *reply.mutable_region());
+  *reply.mutable_leader() = reply.region().peers(0);
+}
+
+void Fail(auto& response, pdpb::ErrorType type, std::string_view message) {
+  response.mutable_header()->mutable_error()->set_type(type);
+  response.mutable_header()->mutable_error()->set_message(message);
+}
+
+// The answers that need no waiting. `dialled` is the address by which the client reached us.
+struct Directory {
+  const placement::Placement& placement;
+  const Advertisement& advertisement;
+  std::string_view dialled;
+
+  std::string GrpcAddress() const {
+    if (!advertisement.grpc.empty()) return advertisement.grpc;
+    // A client leaves out the port that is usual for its scheme.
+    if (dialled.contains(':') && !dialled.ends_with(']')) return std::string(dialled);
+    return absl::StrCat(dialled, advertisement.tls ? ":443" : ":80");
+  }
+
+  void DescribeStore(metapb::Store& store) const {
+    const std::string grpc = GrpcAddress();
+    const Address& http = advertisement.http;
+    store.set_id(RegionMap::kLoneStoreId);
+    store.set_address(grpc);
+    store.set_status_address(http.IsWildcard()
+                                 ? absl::StrCat(grpc.substr(0, grpc.rfind(':') + 1), http.port)
+                                 : http.ToString());
+    store.set_version(kTikvVersion);
+    store.set_node_state(metapb::Serving);
+  }
+
+  void GetMembers(const pdpb::GetMembersRequest&, pdpb::GetMembersResponse& response) const {
+    pdpb::Member& member = *response.add_members();
+    member.set_name("ebbkv");
+    member.set_member_id(RegionMap::kLoneStoreId);
+    member.add_client_urls(absl::StrCat(advertisement.tls ? "https://" : "http://", GrpcAddress()));
+    *response.mutable_leader() = *response.mutable_etcd_leader() = member;
+  }
+
+  void GetStore(const pdpb::GetStoreRequest& request, pdpb::GetStoreResponse& response) const {
+    if (request.store_id() == RegionMap::kLoneStoreId) {
+      DescribeStore(*response.mutable_store());
+    } else {
+      // Go's client looks for these words.
+      Fail(response, pdpb::UNKNOWN,
+           absl::StrCat("invalid store ID ", request.store_id(), ", not found"));
+    }
+  }
+
+  void GetAllStores(const pdpb::GetAllStoresRequest&, pdpb::GetAllStoresResponse& response) const {
+    DescribeStore(*response.add_stores());
+  }
+
+  void GetRegion(const pdpb::GetRegionRequest& request, pdpb::GetRegionResponse& response) const {
+    Fill(&placement.regions.Locate(request.region_key()), response);
+  }
+
+  void GetPrevRegion(const pdpb::GetRegionRequest& request,
+                     pdpb::GetRegionResponse& response) const {
+    Fill(placement.regions.Before(placement.regions.Locate(request.region_key())), response);
+  }
+
+  void GetRegionById(const pdpb::GetRegionByIDRequest& request,
+                     pdpb::GetRegionResponse& response) const {
+    Fill(placement.regions.Find(request.region_id()), response);
+  }
+
+  void QueryRegion(const pdpb::QueryRegionRequest& request,
+                   pdpb::QueryRegionResponse& response) const {
+    const RegionMap& regions = placement.regions;
+    const auto include = [&](const Route* route) -> uint64_t {
+      if (route == nullptr) return 0;
+      const auto [entry, added] = response.mutable_regions_by_id()->try_emplace(route->region_id);
+      if (added) Fill(route, entry->second);
+      return route->region_id;
+    };
+    for (const uint64_t id : request.ids()) include(regions.Find(id));
+    for (const std::string& key : request.keys()) {
+      response.add_key_id_map(include(&regions.Locate(key)));
+    }
+    for (const std::string& key : request.prev_keys()) {
+      response.add_prev_key_id_map(include(regions.Before(regions.Locate(key))));
+    }
+  }
+
+  // Adds the regions of `range` that come after those in `response`, up to a positive `limit`.
+  void AddRegions(const auto& range, int limit, auto& response) const {
+    for (const Route& route : placement.regions.Overlapping({range.start_key(), range.end_key()})) {
+      const auto& added = response.regions();
+      if (limit > 0 && added.size() >= limit) return;
+      if (added.empty() || added.rbegin()->region().start_key() < route.published.begin) {
+        Fill(&route, *response.add_regions());
+      }
+    }
+  }
+
+  void ScanRegions(const pdpb::ScanRegionsRequest& request,
+                   pdpb::ScanRegionsResponse& response) const {
+    AddRegions(request, request.limit(), response);
+    for (const pdpb::Region& region : response.regions()) {
+      *response.add_region_metas() = region.region();
+      *response.add_leaders() = region.leader();
+    }
+  }
+
+  void BatchScanRegions(const pdpb::BatchScanRegionsRequest& request,
+                        pdpb::BatchScanRegionsResponse& response) const {
+    if (!std::ranges::is_sorted(request.ranges(), {}, &pdpb::KeyRange::start_key)) {
+      Fail(response, pdpb::UNKNOWN, "invalid key range: the ranges are out of order; sort them");
+      return;
+    }
+    for (const auto& range : request.ranges()) AddRegions(range, request.limit(), response);
+  }
+
+  void LoadKeyspace(const keyspacepb::LoadKeyspaceRequest& request,
+                    keyspacepb::LoadKeyspaceResponse& response) const {
+    const auto keyspace = placement.keyspaces->Find(request.name());
+    if (!keyspace.ok()) {
+      Fail(response, pdpb::ENTRY_NOT_FOUND, keyspace.status().message());
+      return;
+    }
+    response.mutable_keyspace()->set_id(keyspace->id);
+    response.mutable_keyspace()->set_name(keyspace->name);
+  }
+};
+
+// Puts our cluster's id in the response, and refuses a request that names another.
+template <typename Request, typename Response>
+absl::Status Greet(uint64_t cluster_id, rpc::Call<Request, Response>& call) {
+  call.response.mutable_header()->set_cluster_id(cluster_id);
+  // GetMembers is how a client learns the id.
+  if constexpr (requires { call.request.header(); } &&
+                !std::same_as<Request, pdpb::GetMembersRequest>) {
+    const uint64_t named = call.request.header().cluster_id();
+    if (named != 0 && named != cluster_id) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("mismatch cluster id, need ", cluster_id, " but got ", named,
+                       "; check the address, or restart the client if the data was replaced"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+struct Registrar {
+  rpc::Router& router;
+  const placement::Placement& placement;
+  const Advertisement& advertisement;
+
+  template <typename Request, typename Response>
+  void Add(const char* path, void (Directory::*answer)(const Request&, Response&) const,
+           Arity arity = Arity::kUnary) const {
+    Add<Request, Response>(path, arity, std::mem_fn(answer));
+  }
+
+  template <typename Request, typename Response>
+  void Add(const char* path, Arity arity, auto answer) const {
+    router.Add<Request, Response>(path, arity, [*this, answer](auto& call) {
+      const absl::Status status = Greet(placement.cluster_id, call);
+      const Directory directory{placement, advertisement, call.stream().authority()};
+      if (status.ok()) answer(directory, call.request, call.response);
+      call.Reply(status);
+    });
+  }
+};
+
+void ServeTso(placement::Placement& placement,
+              rpc::Call<pdpb::TsoRequest, pdpb::TsoResponse>& call) {
+  if (const absl::Status status = Greet(placement.cluster_id, call); !status.ok()) {
+    call.Reply(status);
+    return;
+  }
+  placement.timestamps.Take(call.request.count(), [&call](const absl::StatusOr<Stamp>& last) {
+    if (last.ok()) {
+      call.response.set_count(call.request.count());
+      call.response.mutable_timestamp()->set_physical(ToUnixMillis(last->time()));
+      call.response.mutable_timestamp()->set_logical(last->counter());
+    }
+    call.Reply(last.status());
+  });
+}
+
+}  // namespace
+
+void AddPlacementRoutes(rpc::Router& router, placement::Placement& placement,
+                        const Advertisement& advertisement) {
+  const Registrar pd{router, placement, advertisement};
+  pd.Add("/pdpb.PD/GetMembers", &Directory::GetMembers);
+  pd.Add("/pdpb.PD/GetStore", &Directory::GetStore);
+  pd.Add("/pdpb.PD/GetAllStores", &Directory::GetAllStores);
+  pd.Add("/pdpb.PD/GetRegion", &Directory::GetRegion);
+  pd.Add("/pdpb.PD/GetPrevRegion", &Directory::GetPrevRegion);
+  pd.Add("/pdpb.PD/GetRegionByID", &Directory::GetRegionById);
+  pd.Add("/pdpb.PD/QueryRegion", &Directory::QueryRegion, Arity::kStream);
+  pd.Add("/pdpb.PD/ScanRegions", &Directory::ScanRegions);
+  pd.Add("/pdpb.PD/BatchScanRegions", &Directory::BatchScanRegions);
+  pd.Add("/keyspacepb.Keyspace/LoadKeyspace", &Directory::LoadKeyspace);
+
+  pd.Add<pdpb::GetClusterInfoRequest, pdpb::GetClusterInfoResponse>(
+      "/pdpb.PD/GetClusterInfo", Arity::kUnary,
+      [](auto&, auto&, auto& response) { response.add_servicemodes(pdpb::PD_SVC_MODE); });
+  pd.Add<pdpb::SplitRegionsRequest, pdpb::SplitRegionsResponse>(
+      "/pdpb.PD/SplitRegions", Arity::kUnary, [](auto&, auto&, auto& response) {
+        Fail(response, pdpb::UNKNOWN, "a node that runs alone does not split; it has no need to");
+      });
+  pd.Add<meta_storagepb::GetRequest, meta_storagepb::GetResponse>(
+      "/meta_storagepb.MetaStorage/Get", Arity::kUnary, [](auto&, auto&, auto&) {});
+
+  router.Add<pdpb::TsoRequest, pdpb::TsoResponse>(
+      "/pdpb.PD/Tso", Arity::kStream, [&placement](auto& call) { ServeTso(placement, call); });
+}
+
+}  // namespace ebbkv::tikv

@@ -1,0 +1,118 @@
+#include "tikv/scope.h"
+
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "base/coding.h"
+#include "tikv/errors.h"
+
+namespace ebbkv::tikv {
+namespace {
+
+using kv::Keyspace;
+
+constexpr size_t kPrefixBytes = 4;
+
+// The errors start with TiKV's names for them, which programs may look for.
+absl::StatusOr<Keyspace> KeyspaceOfFamily(bool v2, std::string_view family) {
+  if (family.empty()) return Keyspace::RawV1();
+  if (v2) {
+    return absl::InvalidArgumentError(
+        "CfDeprecated: API V2 has no column families; leave it unset, and use keyspaces");
+  }
+  if (family == "default") return Keyspace::RawV1();
+  if (family == "lock") return Keyspace::RawV1Lock();
+  if (family == "write") return Keyspace::RawV1Write();
+  return absl::InvalidArgumentError(absl::StrCat("InvalidCf: invalid cf name '",
+                                                 absl::CHexEscape(family.substr(0, 100)),
+                                                 "'; use default, lock or write"));
+}
+
+absl::Status SpansKeyspaces() {
+  return absl::InvalidArgumentError(
+      "InvalidKeyRangeMode: the request reaches into two keyspaces; send one for each");
+}
+
+}  // namespace
+
+Scope::Scope(const placement::Placement& placement, const placement::Route& route, bool v2,
+             Keyspace keyspace)
+    : placement_(placement), route_(route), v2_(v2), keyspace_(std::move(keyspace)) {}
+
+absl::StatusOr<Scope> Scope::Enter(const placement::Placement& placement,
+                                   const kvrpcpb::Context& context, std::string_view family) {
+  const placement::Route* route = placement.regions.Find(context.region_id());
+  if (route == nullptr) return RegionNotFound(context.region_id());
+  const metapb::Peer& peer = context.peer();
+  if (peer.store_id() != route->store_id) return StoreNotMatch(peer.store_id(), *route);
+  if (peer.id() != route->peer_id) return MismatchPeerId(peer.id(), *route);
+  if (context.region_epoch().version() != route->version) return EpochNotMatch(*route);
+
+  if (!kvrpcpb::APIVersion_IsValid(context.api_version())) {
+    return absl::InvalidArgumentError("ApiVersionNotMatched: use API V1 or V2");
+  }
+  const bool v2 = context.api_version() == kvrpcpb::V2;
+  ABSL_ASSIGN_OR_RETURN(Keyspace keyspace, KeyspaceOfFamily(v2, family));
+  return Scope(placement, *route, v2, std::move(keyspace));
+}
+
+absl::Status Scope::ChooseKeyspace(std::string_view key) {
+  if (!v2_) return absl::OkStatus();
+  if (key.size() < kPrefixBytes || !key.starts_with('r')) {
+    return absl::InvalidArgumentError(
+        "InvalidKeyMode: under API V2 a raw key starts with 'r' and the 3-byte id of its keyspace; "
+        "use a client that adds them, or API V1");
+  }
+  if (!prefix_.empty()) return key.starts_with(prefix_) ? absl::OkStatus() : SpansKeyspaces();
+
+  keyspace_id_ = ByteReader(key).Read<uint32_t>() & 0xff'ff'ff;
+  ABSL_ASSIGN_OR_RETURN(const auto named, placement_.keyspaces->Find(keyspace_id_));
+  default_ttl_ = named.default_ttl;
+  keyspace_ = Keyspace::RawV2(keyspace_id_);
+  prefix_ = key.substr(0, kPrefixBytes);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<kv::Key> Scope::Key(std::string_view key) {
+  ABSL_RETURN_IF_ERROR(ChooseKeyspace(key));
+  if (!bounds().Contains(key)) return KeyNotInRegion(key, route_);
+  return kv::Key(keyspace_, key.substr(prefix_.size()));
+}
+
+std::string Scope::Position(std::string_view key) const {
+  if (key.starts_with(prefix_)) return keyspace_.StoredKey(key.substr(prefix_.size()));
+  return key < prefix_ ? keyspace_.Range().begin : keyspace_.Range().end;
+}
+
+KeyRange Scope::Span(std::string_view begin, std::string_view end) const {
+  return {Position(begin), end.empty() ? keyspace_.Range().end : Position(end)};
+}
+
+absl::StatusOr<KeyRange> Scope::Range(std::string_view begin, std::string_view end) {
+  ABSL_RETURN_IF_ERROR(ChooseKeyspace(begin));
+  if (v2_) {
+    // Clients end a keyspace at the next one's prefix, which may end in zeros.
+    std::string next = KeyRange::WithPrefix(prefix_).end;
+    next.resize(kPrefixBytes);
+    if (end > next) return SpansKeyspaces();
+  }
+  return Span(begin, end);
+}
+
+absl::StatusOr<KeyRange> Scope::ClippedRange(std::string_view begin, std::string_view end) {
+  ABSL_ASSIGN_OR_RETURN(const KeyRange range, Range(begin, end));
+  return range.Intersect(Span(bounds().begin, bounds().end));
+}
+
+kv::Expiry Scope::ExpiryAfter(Millis ttl) const {
+  if (ttl != Millis(0)) return kv::Expiry::After(ttl);
+  return default_ttl_ ? kv::Expiry::After(*default_ttl_) : kv::Expiry();
+}
+
+void Scope::GuardWrite(kv::Request& write) const {
+  placement::Keyspaces::GuardWrite(keyspace_id_, write);
+}
+
+}  // namespace ebbkv::tikv

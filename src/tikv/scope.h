@@ -1,0 +1,59 @@
+#pragma once
+
+#include <kvrpcpb.pb.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "kv/command.h"
+#include "placement/placement.h"
+
+namespace ebbkv::tikv {
+
+// The region and the keyspace that one request works in. It turns the request's keys into ours.
+// Under API V2 the first key chooses the keyspace, and the others have to be in it too.
+class Scope {
+ public:
+  // A region error unless `context` names a region as it is now. `placement` must outlive it.
+  static absl::StatusOr<Scope> Enter(const placement::Placement& placement,
+                                     const kvrpcpb::Context& context, std::string_view family);
+
+  // A region error if the key is outside the region.
+  absl::StatusOr<kv::Key> Key(std::string_view key);
+  // An empty `end` is the end of the keyspace.
+  absl::StatusOr<KeyRange> Range(std::string_view begin, std::string_view end);
+  // The part of that range which is in the region.
+  absl::StatusOr<KeyRange> ClippedRange(std::string_view begin, std::string_view end);
+
+  // The rest hold once a key or range has been given.
+  const kv::Keyspace& keyspace() const { return keyspace_; }
+  // What the client's keys start with, and ours do not.
+  const std::string& prefix() const { return prefix_; }
+  // A `ttl` of 0 is the keyspace's default, or none.
+  kv::Expiry ExpiryAfter(Millis ttl) const;
+  void GuardWrite(kv::Request& write) const;
+
+  const placement::Route& route() const { return route_; }
+
+ private:
+  Scope(const placement::Placement& placement, const placement::Route& route, bool v2,
+        kv::Keyspace keyspace);
+
+  const placement::Bounds& bounds() const { return v2_ ? route_.bounds : route_.published; }
+  absl::Status ChooseKeyspace(std::string_view key);
+  // Where `key` falls among the stored keys of the keyspace, or else the nearer end of those.
+  std::string Position(std::string_view key) const;
+  KeyRange Span(std::string_view begin, std::string_view end) const;
+
+  const placement::Placement& placement_;
+  const placement::Route& route_;
+  bool v2_;
+  kv::Keyspace keyspace_;
+  std::string prefix_;
+  uint32_t keyspace_id_ = 0;
+  std::optional<Millis> default_ttl_;
+};
+
+}  // namespace ebbkv::tikv

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace ebbkv::tls {
+
+// The paths of PEM files. Each is empty if it was not given.
+struct Files {
+  std::string cert;  // Ours, followed by any intermediate certificates.
+  std::string key;
+  std::string ca;  // Who signs the other side's certificate.
+};
+
+}  // namespace ebbkv::tls
