@@ -21,8 +21,17 @@ endfunction()
 
 ebbkv_test(base text_test.cc time_keeper_test.cc units_test.cc)
 ebbkv_test(storage data_dir_test.cc reclaim_plan_test.cc summary_test.cc)
-ebbkv_test(kv db_test.cc durability_test.cc expiry_test.cc model_test.cc reclaim_test.cc)
+ebbkv_test(kv db_test.cc durability_test.cc expiry_test.cc model_test.cc reclaim_test.cc
+  traversal_test.cc)
 ebbkv_test(redis resp_parser_test.cc scan_test.cc session_test.cc)
+ebbkv_test(placement placement_test.cc)
+ebbkv_test(query query_test.cc)
+ebbkv_test(tikv raw_expiry_test.cc)
+ebbkv_test(client client_test.cc)
+target_link_libraries(placement_test PRIVATE ebbkv_placement)
+target_link_libraries(query_test PRIVATE ebbkv_query)
+target_link_libraries(tikv_test PRIVATE ebbkv_client ebbkv_tikv)
+target_link_libraries(client_test PRIVATE ebbkv_client ebbkv_tikv)
 
 # `./dev fuzz` builds the first with clang, and the package test builds the second from outside.
 # They are named here so that clang-tidy sees them.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Certificates, Client, Node
+from harness import Certificates, Client, Node, Tools
 
 
 @pytest.fixture
@@ -36,6 +36,12 @@ def node(start_node: Callable[..., Node]) -> Node:
 def client(node: Node) -> Client:
     """A raw RESP connection to `node`."""
     return node.connect()
+
+
+@pytest.fixture
+def tools(node: Node) -> Tools:
+    """The command-line tools, pointed at `node`."""
+    return Tools(node)
 
 
 @pytest.fixture(scope="session")

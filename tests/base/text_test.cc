@@ -1,5 +1,6 @@
 #include "base/glob.h"
 #include "base/key_range.h"
+#include "base/memcomparable.h"
 #include "base/numbers.h"
 #include "base/password.h"
 #include "support/basics.h"
@@ -67,6 +68,23 @@ TEST(PasswordTest, OnlyTheWholePasswordMatches) {
     EXPECT_FALSE(PasswordMatches(given, "secret")) << given;
   }
   EXPECT_FALSE(PasswordMatches("", ""));
+}
+
+TEST(MemcomparableTest, ItPadsToGroupsOfEightAndComesBackWhole) {
+  EXPECT_EQ(ToMemcomparable("abc"), std::string("abc\0\0\0\0\0\xfa", 9));
+  EXPECT_EQ(ToMemcomparable("12345678"), "12345678\xff" + std::string(8, '\0') + "\xf7");
+  for (size_t size = 0; size < 20; ++size) {
+    const std::string key(size, '\0');
+    EXPECT_EQ(FromMemcomparable(ToMemcomparable(key)), key);
+    EXPECT_LT(ToMemcomparable(key), ToMemcomparable(key + '\0'));
+  }
+}
+
+TEST(MemcomparableTest, OtherBytesAreRefused) {
+  for (const std::string& bytes : std::vector<std::string>{
+           "", "abc", "12345678\xff", "12345678\xfa", "12345678\x01", ToMemcomparable("a") + "x"}) {
+    EXPECT_EQ(FromMemcomparable(bytes), std::nullopt) << bytes;
+  }
 }
 
 }  // namespace

@@ -1,14 +1,26 @@
 #!/usr/bin/env bash
-# with_toolchains.sh node|go COMMAND...: runs COMMAND in the folder of that language's tests, with
-# the pinned toolchain and libraries, and with all downloads in the project's cache.
+# with_toolchains.sh node|go|rust COMMAND...: runs COMMAND in the folder of that language's tests,
+# with the pinned toolchain and libraries, and with all downloads in the project's cache.
 set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")"
 # shellcheck source=tools/env.sh
 source ../../tools/env.sh
-prefix=$(../../dev env clients)
+environment=clients
+[[ $1 != rust ]] || environment=rust
+prefix=$(../../dev env $environment)
 export PATH=$prefix/bin:$PATH
 cd "$1"
+
+# Writes Cargo.lock from Cargo.pins, with the `source` line that cargo gives registry crates.
+# To move the pins: with_toolchains.sh rust cargo update, then in the rust folder
+#   grep -v '^source = ' Cargo.lock >Cargo.pins
+restore_cargo_lock() {
+  cargo generate-lockfile --quiet
+  local source
+  source=$(grep -m1 '^source = ' Cargo.lock)
+  sed "/^checksum = /i $source" Cargo.pins >Cargo.lock
+}
 
 case $1 in
   go)
@@ -22,6 +34,12 @@ case $1 in
       npm ci --prefer-offline --loglevel=error >&2
       cp package-lock.json node_modules/.installed
     fi
+    ;;
+  rust)
+    export CARGO_HOME=$CACHE/cargo CARGO_TARGET_DIR=$CACHE/cargo/target
+    # Lints as it builds. `cargo clippy` would go through every dependency a second time.
+    export RUSTC_WORKSPACE_WRAPPER=clippy-driver
+    grep -sv '^source = ' Cargo.lock | cmp --silent Cargo.pins || restore_cargo_lock
     ;;
 esac
 exec "${@:2}"

@@ -4,6 +4,7 @@ from harness.node import Node
 from harness.program import program, run
 from harness.resp import OK, Client, Error, Status
 from harness.tls import Certificates
+from harness.tools import Tools
 from harness.valkey import Valkey
 from harness.waiting import wait_until
 
@@ -14,6 +15,7 @@ __all__ = [
     "Error",
     "Node",
     "Status",
+    "Tools",
     "Valkey",
     "program",
     "run",

@@ -2,11 +2,12 @@
 
 import json
 import signal
+import ssl
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPMessage
+from http.client import HTTPConnection, HTTPMessage, HTTPSConnection
 from pathlib import Path
 from typing import Any, Self
 
@@ -94,15 +95,24 @@ class Node:
         self.process.kill()
         self.process.wait()
 
-    def connect(self) -> Client:
+    def connect(self, tls: ssl.SSLContext | None = None) -> Client:
         """A new Redis connection, closed with the node."""
-        self._clients.append(Client(self.redis_port))
+        self._clients.append(Client(self.redis_port, tls=tls))
         return self._clients[-1]
 
     def http(
-        self, path: str, method: str = "GET", headers: Mapping[str, str] | None = None
+        self,
+        path: str,
+        method: str = "GET",
+        headers: Mapping[str, str] | None = None,
+        tls: ssl.SSLContext | None = None,
     ) -> Response:
-        with closing(HTTPConnection("127.0.0.1", self.http_port, PATIENCE_SECONDS)) as connection:
+        connection = (
+            HTTPSConnection("127.0.0.1", self.http_port, timeout=PATIENCE_SECONDS, context=tls)
+            if tls
+            else HTTPConnection("127.0.0.1", self.http_port, PATIENCE_SECONDS)
+        )
+        with closing(connection):
             connection.request(method, path, headers=headers or {})
             response = connection.getresponse()
             return Response(response.status, response.headers, response.read().decode())

@@ -17,21 +17,23 @@ def program() -> Path:
     return path
 
 
-def run(*arguments: object, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
+def run(
+    *arguments: object, cwd: Path | None = None, stdin: str = ""
+) -> subprocess.CompletedProcess[str]:
     """Runs `ebbkv ARGUMENTS` to its end, whatever its exit status."""
     return subprocess.run(
         [program(), *map(str, arguments)],
         cwd=cwd,
-        stdin=subprocess.DEVNULL,
+        input=stdin,
         capture_output=True,
-        text=True,
+        errors="surrogateescape",
         timeout=PATIENCE_SECONDS,
         check=False,
     )
 
 
-def output_of(*arguments: object) -> str:
+def output_of(*arguments: object, stdin: str = "") -> str:
     """What `ebbkv ARGUMENTS` prints. It must succeed."""
-    result = run(*arguments)
+    result = run(*arguments, stdin=stdin)
     assert result.returncode == 0, f"{result.args} exited {result.returncode}: {result.stderr}"
     return result.stdout

@@ -23,6 +23,14 @@ def taken_port() -> Iterator[int]:
 
 
 @pytest.fixture
+def vacant_addr() -> Iterator[str]:
+    """Nothing listens there, and nothing can begin to while the test runs."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture
 def password_file(tmp_path: Path) -> Path:
     path = tmp_path / "password"
     path.write_text(PASSWORD + "\n")

@@ -14,6 +14,12 @@ BAD_FLAGS = [
     *["--reclaim-after soon", "--reclaim-after -5s", "--reclaim-slack much", "--reclaim-slack -1%"],
     *["--reclaim-slack nan%", "--max-connections 0", "--max-unread-replies 1XB"],
     *["--redis-addr 127.0.0.1:65536", "--redis-addr 127.0.0.1:x", "--http-addr 127.0.0.1:-1"],
+    *["--grpc-addr 127.0.0.1:x", "--advertise-addr 127.0.0.1:x"],
+]
+
+COMMANDS = [
+    *["", "serve", "status", "audit", "demo", "clock accept", "get", "put", "ttl", "del", "scan"],
+    *["query", "keyspace create", "keyspace list", "keyspace drop"],
 ]
 
 
@@ -27,7 +33,7 @@ def config(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("command", ["", "serve", "status", "audit", "demo", "clock accept"])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command):
     result = run(*command.split(), "--help")
     assert result.returncode == 0

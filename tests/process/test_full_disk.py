@@ -10,7 +10,7 @@ import pytest
 
 from harness import OK, Client, Node, wait_until
 from process.loading import VALUE_BYTES, damaged, load, put
-from process.observing import MIB, directory_bytes, is_error, metrics, problems
+from process.observing import MIB, directory_bytes, error_of, is_error, metrics, problems
 
 pytestmark = pytest.mark.privileged
 
@@ -114,7 +114,7 @@ def test_a_node_that_filled_its_disk_recovers_as_keys_are_deleted(disk, node, cl
     assert damaged(client, kept) == []
 
 
-def test_a_disk_filled_by_another_file_is_reported_and_survived(disk, node, client):
+def test_a_disk_filled_by_another_file_is_reported_and_survived(disk, node, client, tools):
     early = [f"early:{number}" for number in range(1000)]
     load(client, [*map(put, early), put("brief", "PX", 1000)])
     filler = disk.fill()
@@ -123,7 +123,9 @@ def test_a_disk_filled_by_another_file_is_reported_and_survived(disk, node, clie
     assert node.http("/healthz").status == 503
     assert metrics(node)['ebbkv_problem{kind="disk_full"}'] == 1
     assert is_error(client.call(*put("refused")), DISK_FULL)
+    assert "disk" in error_of(tools.run("put", "refused", "v"))
     assert damaged(client, early) == []
+    assert tools.text("query", "count", "--prefix", "early:") == f"{len(early)}\n"
     wait_until(lambda: client.call("GET", "brief") is None, "a key expires on the full disk")
 
     filler.unlink()

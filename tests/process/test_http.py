@@ -2,7 +2,6 @@
 
 import base64
 import json
-import socket
 
 import pytest
 
@@ -21,6 +20,7 @@ STATUS_FIELDS = {
     "written": "user_bytes wal_bytes flush_bytes compaction_bytes",
     "clock": "now_ms floor_ms skew_ms",
     "redis": "connections commands",
+    "grpc": "requests",
 }
 
 SAMPLES = [
@@ -83,7 +83,22 @@ def test_metrics_count_what_clients_do(node, client):
     wait_until(lambda: metrics(node)["ebbkv_redis_connections"] == 0, "the connection is uncounted")
 
 
-def test_the_password_guards_every_route_but_health(start_node, password_file):
+def test_metrics_count_grpc_requests_by_method(node, tools):
+    for command in ["put a 1", "put b 2", "get a", "get a", "get b"]:
+        tools.text(*command.split())
+    samples = metrics(node)
+    assert samples['ebbkv_grpc_requests_total{method="RawPut"}'] == 2
+    assert samples['ebbkv_grpc_requests_total{method="RawGet"}'] == 3
+    assert node.status()["grpc"]["requests"] >= 5
+
+
+def test_config_tells_tikv_clients_the_api_version_without_a_password(start_node, password_file):
+    response = start_node("--password-file", password_file).http("/config")
+    assert response.headers.get_content_type() == "application/json"
+    assert json.loads(response.text) == {"storage": {"api-version": 1, "enable-ttl": True}}
+
+
+def test_the_password_guards_every_route_but_health_and_config(start_node, password_file):
     node = start_node("--password-file", password_file)
     right = [f"Bearer {PASSWORD}", basic(f"anyone:{PASSWORD}"), basic(f":{PASSWORD}")]
     wrong = ["Bearer ", f"Bearer {PASSWORD}x", f"Bearer {PASSWORD[:-1]}", PASSWORD, "Basic !!!"]
@@ -97,8 +112,9 @@ def test_the_password_guards_every_route_but_health(start_node, password_file):
         assert codes == dict.fromkeys(right, 200) | dict.fromkeys(wrong, 401), path
 
 
-def test_the_status_command_reports_to_people_and_to_programs(node):
-    command = ["status", "--http-addr", node.http_addr]
+@pytest.mark.parametrize("flag", ["--http-addr", "--addr"])
+def test_the_status_command_reports_to_people_and_to_programs(node, flag):
+    command = ["status", flag, node.grpc_addr if flag == "--addr" else node.http_addr]
     assert missing_fields(json.loads(output_of(*command, "--json"))) == []
     report = output_of(*command).lower()
     topics = ["live", "dead", "overdue", "minute", "hour", "day"]
@@ -113,8 +129,5 @@ def test_commands_need_the_password(start_node, password_file, command):
     assert output_of(*arguments, "--password-file", password_file)
 
 
-def test_status_names_an_address_where_nothing_listens():
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{reserved.getsockname()[1]}"
-        assert address in error_of(run("status", "--http-addr", address))
+def test_status_names_an_address_where_nothing_listens(vacant_addr):
+    assert vacant_addr in error_of(run("status", "--http-addr", vacant_addr))

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from harness import OK, Status, run, wait_until
+from harness import OK, Status, Tools, run, wait_until
 from harness.resp import encode
 from process.loading import FAR_MS, damaged, load, put
 from process.observing import Scan, error_of, file_contents, is_error
@@ -13,6 +13,7 @@ from process.observing import Scan, error_of, file_contents, is_error
 def test_the_banner_gives_the_addresses(node):
     wait_until(lambda: str(node.redis_port) in node.banner(), "the banner names the Redis port")
     wait_until(lambda: node.http_addr in node.banner(), "the banner names the HTTP address")
+    wait_until(lambda: node.grpc_addr in node.banner(), "the banner names the gRPC address")
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT], ids=lambda how: how.name)
@@ -39,9 +40,11 @@ def test_no_client_holds_up_a_stop(node):
 def test_a_restart_can_use_the_same_ports_at_once(start_node):
     first = start_node()
     assert first.connect().call("PING") == Status("PONG")
+    assert Tools(first).text("put", "k", "v") == "OK\n"
     assert first.stop() == 0
-    second = start_node("--redis-addr", first.redis_addr, "--http-addr", first.http_addr)
-    assert (second.redis_addr, second.http_addr) == (first.redis_addr, first.http_addr)
+    redis, http, grpc = first.redis_addr, first.http_addr, first.grpc_addr
+    second = start_node("--redis-addr", redis, "--http-addr", http, "--grpc-addr", grpc)
+    assert (second.redis_addr, second.http_addr, second.grpc_addr) == (redis, http, grpc)
 
 
 @pytest.mark.parametrize("before", ["none", "lz4", "zstd"])
