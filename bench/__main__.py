@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict
 from pathlib import Path
 
-from bench import latency, machine, reclaim, speed, steady
+from bench import latency, machine, reclaim, speed, steady, ycsb
 from bench.process import run
 from bench.report import Section
 from bench.servers import SERVERS
@@ -23,8 +23,8 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
     "reclaim": reclaim.measure,
     "steady": steady.measure,
     "latency": latency.measure,
+    "ycsb": ycsb.measure,
 }
-PARTS_WITH_PEERS = {"speed", "reclaim"}
 
 
 def names_among(choices: Collection[str]) -> Callable[[str], list[str]]:
@@ -46,11 +46,15 @@ def positive[Number: (int, float)](kind: type[Number]) -> Callable[[str], Number
     return positive_number
 
 
+def positive_integers(text: str) -> list[int]:
+    return list(dict.fromkeys(map(positive(int), text.split(","))))
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measures build/ebbkv, or the program that $EBBKV names, beside Kvrocks and "
-        "Valkey, and prints Markdown. Everything takes about 12 minutes and needs an idle machine.",
+        "Valkey, and prints Markdown. Everything takes about 19 minutes and needs an idle machine.",
     )
     count = positive(int)
     add = parser.add_argument
@@ -67,6 +71,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", type=Path, metavar="FILE", help="also write every measurement there")
     add("--steady-seconds", type=count, default=120, help="length of the steady part (120)")
 
+    add = parser.add_argument_group("speed and ycsb").add_argument
+    add("--seconds", type=count, default=2, help="length of a turn (2)")
+    add("--kvrocks-workers", type=count, metavar="N", help="use this count, without trials")
+
     add = parser.add_argument_group("speed").add_argument
     add(
         "--workloads",
@@ -75,9 +83,23 @@ def parse_arguments() -> argparse.Namespace:
         help="(%(default)s)",
     )
     add("--rounds", type=count, default=5, help="turns per server (5)")
-    add("--seconds", type=count, default=2, help="length of a turn (2)")
-    add("--kvrocks-workers", type=count, metavar="N", help="use this count, without trials")
     add("--valkey-io-threads", type=count, metavar="N", help="use this count, without trials")
+
+    add = parser.add_argument_group("ycsb").add_argument
+    add(
+        "--ycsb-workloads",
+        type=names_among(ycsb.WORKLOADS),
+        default=",".join(ycsb.WORKLOADS),
+        metavar="NAMES",
+        help="(%(default)s)",
+    )
+    add("--ycsb-threads", type=positive_integers, default="16,128", metavar="N,N", help="(16,128)")
+    add("--ycsb-rounds", type=count, default=3, metavar="N", help="turns per row (3)")
+    add(
+        "--ycsb-quick",
+        action="store_true",
+        help="to try it out: a tenth of the records, no trials, and one turn of 1 s",
+    )
     return parser.parse_args()
 
 
@@ -95,6 +117,10 @@ def make_settings(arguments: argparse.Namespace, scratch: Path) -> Settings:
         seconds=arguments.seconds,
         fixed_workers={server: count for server, count in workers.items() if count},
         steady_seconds=arguments.steady_seconds,
+        ycsb_workloads=arguments.ycsb_workloads,
+        ycsb_threads=arguments.ycsb_threads,
+        ycsb_rounds=arguments.ycsb_rounds,
+        ycsb_quick=arguments.ycsb_quick,
     )
 
 
@@ -104,9 +130,8 @@ def describe_run(settings: Settings, parts: list[str]) -> dict[str, str]:
         "Date": time.strftime("%Y-%m-%d"),
         "Machine": machine.describe(settings.scratch),
     }
-    used = {
-        s for part in parts for s in (settings.servers if part in PARTS_WITH_PEERS else ["ebbkv"])
-    }
+    servers = {"speed": settings.servers, "reclaim": settings.servers, "ycsb": ["ebbkv", "kvrocks"]}
+    used = {server for part in parts for server in servers.get(part, ["ebbkv"])}
     for name, kind in SERVERS.items():
         if name in used:
             facts[kind.name] = run([kind.program(), "--version"]).partition(" sha=")[0].strip()

@@ -43,8 +43,12 @@ class Result:
     turns: list[Turn] = field(default_factory=list)
 
     @property
+    def rates(self) -> list[float]:
+        return [turn.per_second for turn in self.turns]
+
+    @property
     def per_second(self) -> float:
-        return median(turn.per_second for turn in self.turns)
+        return median(self.rates)
 
     @property
     def label(self) -> str:
@@ -52,6 +56,17 @@ class Result:
 
 
 type Entrant = tuple[type[Server], int | None]
+
+
+def turn_order(round_number: int, entrants: int) -> list[int]:
+    """Each round has another first."""
+    return [(round_number + place) % entrants for place in range(entrants)]
+
+
+def further_counts(tried: Sequence[int], best: int, limit: int) -> list[int]:
+    """The counts for another trial, which is needed for as long as the highest wins."""
+    higher = [count for count in (2 * best, 4 * best) if count <= limit]
+    return [best, *higher] if best == tried[-1] and higher else []
 
 
 class Track:
@@ -70,8 +85,7 @@ class Track:
             servers = [self._enter(stack, workload, entrant) for entrant in entrants]
             results = [Result(server.name, server.workers) for server in servers]
             for number in range(rounds):
-                for place in range(len(servers)):
-                    index = (number + place) % len(servers)  # Each round has another first.
+                for index in turn_order(number, len(servers)):
                     results[index].turns.append(self._turn(servers[index], workload, seconds))
                 progress(
                     "  " + ", ".join(f"{r.label} {r.turns[-1].per_second:,.0f}" for r in results)

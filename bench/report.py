@@ -1,6 +1,7 @@
 """Results, and their form in Markdown."""
 
 from dataclasses import dataclass
+from statistics import median
 
 from bench.settings import MIB
 
@@ -30,6 +31,17 @@ class Section:
         ]
         tables = [table(rows) for rows in [*self.tables, targets] if rows]
         return "\n\n".join([f"## {self.title}", self.method, *tables])
+
+
+def rate_target(subject: str, least: float, ours: list[float], kvrocks: list[float]) -> Target:
+    """Compares the medians of two lists of rates, each with one rate for each round."""
+    ratio = median(ours) / median(kvrocks)
+    rounds = [a / b for a, b in zip(ours, kvrocks, strict=True)]
+    return Target(
+        f"{subject}: at least {least:g} x Kvrocks",
+        f"{times(ratio)} (rounds: {min(rounds):.2f} to {max(rounds):.2f})",
+        ratio >= least,
+    )
 
 
 def table(rows: list[Row]) -> str:

@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Iterable, Iterator
 from itertools import batched
+from typing import cast
 
 from bench.settings import HOST, BenchError
 
@@ -56,6 +57,14 @@ class Client:
         for reply in self.pipeline(commands):
             if reply != b"OK":
                 raise BenchError(f"a write was answered with {reply!r}")
+
+    def scan(self) -> Iterator[bytes]:
+        cursor = b"0"
+        while True:
+            cursor, keys = cast(tuple[bytes, list[bytes]], self.call("SCAN", cursor, "COUNT", 1000))
+            yield from keys
+            if cursor == b"0":
+                return
 
     def info(self) -> dict[str, str]:
         reply = self.call("INFO")

@@ -94,7 +94,7 @@ class EbbKV(Server):
     def arguments(self) -> list[str]:
         return [
             *("serve", "--data", str(self.data), "--addr-file", str(self.home / "addresses")),
-            *("--redis-addr", f"{HOST}:0", "--http-addr", f"{HOST}:0"),
+            *("--redis-addr", f"{HOST}:0", "--http-addr", f"{HOST}:0", "--grpc-addr", f"{HOST}:0"),
             *("--sync", "always" if self.fsync else "everysec", "--memory", f"{MEMORY_MIB}MiB"),
             *self.settings.ebbkv_flags,
         ]
@@ -106,7 +106,7 @@ class EbbKV(Server):
         lines = addresses.read_text().split()
         addresses.unlink()  # So that a restart waits for the new ports.
         ports = {line.partition("=")[0]: int(line.rpartition(":")[2]) for line in lines}
-        self.port, self._http_port = ports["redis"], ports["http"]
+        self.port, self._http_port, self.grpc_port = ports["redis"], ports["http"], ports["grpc"]
         return True
 
     def write_amplification(self) -> float:

@@ -25,6 +25,10 @@ class Settings:
     # By server. The others' counts are found by trials.
     fixed_workers: dict[str, int]
     steady_seconds: int
+    ycsb_workloads: list[str]
+    ycsb_threads: list[int]
+    ycsb_rounds: int
+    ycsb_quick: bool
 
     def scaled(self, count: int) -> int:
         return max(100, round(count * self.scale))

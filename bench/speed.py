@@ -4,7 +4,7 @@ from statistics import median
 
 from bench import race
 from bench.race import Entrant, Result, Track, Workload
-from bench.report import Row, Section, Target, times
+from bench.report import Row, Section, Target, rate_target, times
 from bench.servers import MEMORY_MIB, SERVERS, EbbKV, Kvrocks, Peer
 from bench.settings import Settings, progress
 
@@ -42,7 +42,7 @@ def measure(settings: Settings) -> Section:
         ours, kvrocks = by_server.get(EbbKV.name), by_server.get(Kvrocks.name)
         rows += (_row(workload, result, ours) for result in results)
         if ours and kvrocks:
-            targets.append(_target(workload, ours, kvrocks))
+            targets.append(rate_target(workload.title, workload.target, ours.rates, kvrocks.rates))
         measurements[name] = {"trials": trials, "results": results}
     return Section("Speed", _method(settings), [rows], targets, measurements)
 
@@ -54,15 +54,12 @@ def _best_workers(track: Track, workload: Workload, peer: type[Peer], log: list[
         results = track.race(workload, [(peer, n) for n in counts], TRIAL_ROUNDS, TRIAL_SECONDS)
         log += results
         _, best = max(zip((result.per_second for result in results), counts, strict=True))
-        higher = [n for n in (2 * best, 4 * best) if n <= peer.max_workers]
-        if best != counts[-1] or not higher:
+        if not (counts := race.further_counts(counts, best, peer.max_workers)):
             return best
-        counts = [best, *higher]
 
 
 def _row(workload: Workload, result: Result, ours: Result | None) -> Row:
-    turns = result.turns
-    rates = [turn.per_second for turn in turns]
+    turns, rates = result.turns, result.rates
     ratio = ours.per_second / result.per_second if ours and ours is not result else None
     return {
         "Workload": workload.title,
@@ -74,16 +71,6 @@ def _row(workload: Workload, result: Result, ours: Result | None) -> Row:
         "CPU per operation": f"{median(turn.cpu_us_per_operation for turn in turns):.1f} µs",
         "EbbKV / this": times(ratio),
     }
-
-
-def _target(workload: Workload, ours: Result, kvrocks: Result) -> Target:
-    ratio = ours.per_second / kvrocks.per_second
-    rounds = [a.per_second / b.per_second for a, b in zip(ours.turns, kvrocks.turns, strict=True)]
-    return Target(
-        f"{workload.title}: at least {workload.target:g} x Kvrocks",
-        f"{times(ratio)} (rounds: {min(rounds):.2f} to {max(rounds):.2f})",
-        ratio >= workload.target,
-    )
 
 
 def _method(settings: Settings) -> str:
