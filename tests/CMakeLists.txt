@@ -4,7 +4,11 @@ include(GoogleTest)
 # Optimising test bodies would only slow the build.
 add_compile_options(-O0)
 
+ebbkv_precompile(test HEADERS ${EBBKV_COMMON_HEADERS} <gmock/gmock.h> <gtest/gtest.h>
+                      LIBRARIES absl::statusor GTest::gmock_main)
+
 add_library(ebbkv_test_support STATIC support/basics.cc support/faulty_disk.cc support/node_test.cc)
+ebbkv_use_headers(ebbkv_test_support test)
 target_include_directories(ebbkv_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ebbkv_test_support PUBLIC ebbkv_redis GTest::gmock_main RocksDB::rocksdb)
 
@@ -14,6 +18,7 @@ add_custom_target(unit_tests)
 function(ebbkv_test layer)
   list(TRANSFORM ARGN PREPEND ${layer}/ OUTPUT_VARIABLE sources)
   add_executable(${layer}_test ${sources})
+  ebbkv_use_headers(${layer}_test test)
   target_link_libraries(${layer}_test PRIVATE ebbkv_test_support)
   add_dependencies(unit_tests ${layer}_test)
   gtest_discover_tests(${layer}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)

@@ -106,9 +106,10 @@ def wait_until_reclaimed(node: Node) -> None:
         lambda: f"{directory_bytes(node.data)} bytes fall to {OVERHEAD}: {node.status()}",
         interval=0.1,
     )
+    # The last value written is small enough to pass the wait above while it is still live.
+    wait_until(lambda: node.audit()["live_bytes"] < MIB, lambda: f"no bulk is live: {node.audit()}")
     audit = node.audit()
     assert audit["within_promise"], audit
-    assert audit["live_bytes"] < MIB, audit
 
 
 @pytest.mark.parametrize("interruption", [None, "kill"])
