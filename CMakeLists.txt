@@ -7,11 +7,13 @@ set(EBBKV_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 include(GNUInstallDirs)
 include(cmake/Compiling.cmake)
+include(cmake/Precompiling.cmake)
 
 find_package(absl REQUIRED)
 find_package(RocksDB REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
+ebbkv_precompile(common HEADERS ${EBBKV_COMMON_HEADERS} LIBRARIES absl::statusor)
 add_subdirectory(src/base)
 add_subdirectory(src/storage)
 add_subdirectory(src/kv)

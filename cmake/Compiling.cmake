@@ -22,14 +22,19 @@ if(EBBKV_SANITIZE)
   add_link_options(-fsanitize=${EBBKV_SANITIZE})
 endif()
 
-# ebbkv_layer(NAME SOURCES...) makes the library ebbkv_NAME for one folder of src/.
+# ebbkv_layer(NAME [PROTOBUF] SOURCES...) makes the library ebbkv_NAME for one folder of src/.
+# PROTOBUF says that most of its sources include messages.
 function(ebbkv_layer name)
-  add_library(ebbkv_${name} STATIC ${ARGN})
-  target_compile_features(ebbkv_${name} PUBLIC cxx_std_23)
+  cmake_parse_arguments(PARSE_ARGV 1 arg PROTOBUF "" "")
+  add_library(ebbkv_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  if(arg_PROTOBUF)
+    ebbkv_use_headers(ebbkv_${name} protobuf)
+  else()
+    ebbkv_use_headers(ebbkv_${name} common)
+  endif()
   target_include_directories(ebbkv_${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  set_target_properties(ebbkv_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(ebbkv_${name} PRIVATE -fno-semantic-interposition)
+  set_target_properties(ebbkv_${name} PROPERTIES EXPORT_NAME ${name})
 endfunction()

@@ -1,5 +1,8 @@
 find_package(Protobuf CONFIG REQUIRED)
 
+ebbkv_precompile(protobuf HEADERS ${EBBKV_COMMON_HEADERS} ${EBBKV_PROTOBUF_HEADERS}
+                          LIBRARIES protobuf::libprotobuf)
+
 # Only the messages are generated. src/rpc serves and calls methods by name, which spares the build
 # gRPC's large stubs.
 protobuf_generate(OUT_VAR generated IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR} PROTOS
@@ -9,7 +12,7 @@ add_custom_target(proto_sources DEPENDS ${generated})
 
 add_library(ebbkv_proto STATIC ${generated})
 add_dependencies(ebbkv_proto proto_sources)
-target_compile_features(ebbkv_proto PUBLIC cxx_std_23)
+ebbkv_use_headers(ebbkv_proto protobuf)
 target_compile_options(ebbkv_proto PRIVATE -w)
 target_include_directories(ebbkv_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ebbkv_proto PUBLIC protobuf::libprotobuf)

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DIAGNOSTIC_START = re.compile(r"^(?=\S.*:\d+:\d+: (?:error|warning): )", re.MULTILINE)
-# CMake adds these for g++ when it scans for C++ modules; clang rejects them.
-GCC_ONLY_FLAGS = ("-fmodules-ts", "-fmodule-mapper=", "-fdeps-format=")
+# These are for g++'s modules and precompiled headers; clang rejects them.
+GCC_ONLY_FLAGS = ("-fmodules-ts", "-fmodule-mapper=", "-fdeps-format=", "-fpch-preprocess")
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,9 @@ def read_units(build: Path) -> list[Unit]:
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         gxx, *words = shlex.split(entry["command"])
+        if "-include" in words:  # A precompiled header, which would hide a missing #include.
+            header = words.index("-include")
+            del words[header : header + 2]
         output = words.index("-o")
         del words[output : output + 2]
         flags = [w for w in words if w != entry["file"] and not w.startswith(GCC_ONLY_FLAGS)]

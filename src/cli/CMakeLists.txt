@@ -6,10 +6,11 @@ find_package(utf8_range CONFIG REQUIRED)
 
 # These run once. Optimising them would only slow the build.
 set(run_once input_files.cc keyspaces.cc main.cc reports.cc serve_flags.cc tool_flags.cc)
-set_source_files_properties(${run_once} PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${run_once} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(ebbkv_program ${run_once}
   demo.cc keys.cc listeners.cc logging.cc output.cc query.cc serve.cc session.cc)
+ebbkv_use_headers(ebbkv_program protobuf)
 set_target_properties(ebbkv_program PROPERTIES
   OUTPUT_NAME ebbkv RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(ebbkv_program PRIVATE

@@ -1,6 +1,6 @@
 find_package(LibLZMA REQUIRED)
 
-ebbkv_layer(tikv
+ebbkv_layer(tikv PROTOBUF
   batch_stream.cc coprocessor.cc errors.cc job.cc pd_routes.cc point_operations.cc
   range_operations.cc reading.cc scope.cc store_routes.cc)
 target_link_libraries(ebbkv_tikv PUBLIC ebbkv_placement ebbkv_rpc
