@@ -67,7 +67,7 @@ func TestEachCommandOfABatchGetsItsOwnAnswer(t *testing.T) {
 	expect(t, answers[0].Cmd, nil)
 	expect(t, strings.Contains(answers[1].GetRawPut().Error, "nonesuch"), true)
 	expect(t, answers[2].GetRawPut(), &kvrpcpb.RawPutResponse{})
-	expect(t, string(answers[3].GetRawCoprocessor().Data), `{"count":1}`)
+	expect(t, strings.HasPrefix(string(answers[3].GetRawCoprocessor().Data), `{"count":1,`), true)
 	expect(t, string(answers[4].GetRawGet().Value), "value")
 	_, err := stream.Recv()
 	expect(t, err, io.EOF)

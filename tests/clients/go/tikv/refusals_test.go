@@ -34,10 +34,10 @@ func (s store) expectRefusal(t *testing.T, part string, requests ...request) {
 func TestInconsistentRequestsChangeNothing(t *testing.T) {
 	inEachVersionAndTransport(t, func(t *testing.T, s store) {
 		s.put("old", 0, "key")
-		s.expectRefusal(t, "nonesuch", everyRequest(s.key("key"), "nonesuch")...)
+		s.expectRefusal(t, "Cf", everyRequest(s.key("key"), "nonesuch")...) // InvalidCf or CfDeprecated.
 
 		pairs := s.pairs("changed", "key", "other", "third")
-		s.expectRefusal(t, "ttls",
+		s.expectRefusal(t, "TtlLenNotEqualsToPairs",
 			&kvrpcpb.RawBatchPutRequest{Pairs: pairs, Ttls: make([]uint64, 2)},
 			&kvrpcpb.RawBatchPutRequest{Pairs: pairs, Ttls: make([]uint64, 4)},
 		)

@@ -6,13 +6,22 @@ use tikv_client::{KvPair, Result};
 use crate::support::*;
 
 #[tokio::test]
-async fn a_scan_without_an_end_starts_over_until_it_has_its_limit() -> Result<()> {
+async fn a_scan_without_an_end_stops_after_its_first_region() -> Result<()> {
+    let client = fresh_client().await?;
+    let in_second_region = KvPair::new(vec![0xff; 12], "last");
+    client.batch_put(letters("abc").into_iter().chain([in_second_region.clone()])).await?;
+    assert_eq!(client.scan(bytes("b").., 7).await?, letters("bc"));
+    let all = [letters("bc"), vec![in_second_region]].concat();
+    assert_eq!(client.batch_scan([bytes("b")..], 7).await?, all);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_scan_that_ends_in_the_last_region_starts_over_until_it_has_its_limit() -> Result<()> {
     let client = fresh_client().await?;
     client.batch_put(letters("abc")).await?;
-    assert_eq!(client.scan(bytes("b").., 7).await?, letters("bcabcab"));
-    // Either of these gives the right rows.
+    assert_eq!(client.scan(bytes("b")..vec![0xff; 13], 7).await?, letters("bcabcab"));
     assert_eq!(client.scan(bytes("b")..vec![0xff], 7).await?, letters("bc"));
-    assert_eq!(client.batch_scan([bytes("b")..], 7).await?, letters("bc"));
     Ok(())
 }
 

@@ -112,9 +112,13 @@ async fn integers_stay_exact_beyond_a_double() -> Result<()> {
     for (key, n) in [("a", large), ("b", large + 1)] {
         client.put(bytes(key), json!({"n": n}).to_string()).await?;
     }
-    for (function, result) in [("sum", 2 * large + 1), ("min", large), ("max", large + 1)] {
+    // One that a double cannot hold comes as a string.
+    let quoted = |n: i64| json!(n.to_string());
+    for (function, result) in
+        [("sum", quoted(2 * large + 1)), ("min", json!(large)), ("max", quoted(large + 1))]
+    {
         let replies = query(&client, function, [span("a", "z")], &json!({"field": "n"})).await?;
-        assert_eq!(replies.0[0]["integer"], result.to_string(), "{function}");
+        assert_eq!(replies.0[0]["integer"], result, "{function}");
     }
     Ok(())
 }
