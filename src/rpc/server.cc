@@ -6,6 +6,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <sched.h>
 
 #include <atomic>
 #include <chrono>
@@ -94,6 +95,26 @@ std::shared_ptr<grpc::ServerCredentials> Credentials(const tls::Files& files) {
   return grpc::SslServerCredentials(options);
 }
 
+// gRPC passes each message between threads several times, and a thread that it wakes would preempt
+// the one that has the message. Threads that are started meanwhile wait for their turn instead.
+class PatientThreads {
+ public:
+  PatientThreads() { Switch(SCHED_OTHER, SCHED_BATCH); }
+  PatientThreads(const PatientThreads&) = delete;
+  ~PatientThreads() {
+    if (switched_) Switch(SCHED_BATCH, SCHED_OTHER);
+  }
+
+ private:
+  // A policy that the operator has chosen stays.
+  void Switch(int from, int to) {
+    const sched_param none{};
+    switched_ = sched_getscheduler(0) == from && sched_setscheduler(0, to, &none) == 0;
+  }
+
+  bool switched_ = false;
+};
+
 }  // namespace
 
 struct Server::Impl final : grpc::CallbackGenericService {
@@ -118,6 +139,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   // gRPC does not say why it cannot listen.
   if (absl::Status status = CheckListenable(options.address); !status.ok()) return status;
 
+  const PatientThreads patient;
   auto impl = std::make_unique<Impl>(router);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
