@@ -31,7 +31,7 @@ ebbkv_test(kv db_test.cc durability_test.cc expiry_test.cc model_test.cc reclaim
 ebbkv_test(redis resp_parser_test.cc scan_test.cc session_test.cc)
 ebbkv_test(placement placement_test.cc)
 ebbkv_test(query query_test.cc)
-ebbkv_test(tikv raw_expiry_test.cc)
+ebbkv_test(tikv pressure_test.cc raw_expiry_test.cc)
 ebbkv_test(client client_test.cc)
 target_link_libraries(placement_test PRIVATE ebbkv_placement)
 target_link_libraries(query_test PRIVATE ebbkv_query)

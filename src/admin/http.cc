@@ -65,11 +65,11 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Address address,
   return http;
 }
 
-absl::StatusOr<HttpResponse> SendHttp(const std::string& host_port, const std::string& authority,
+absl::StatusOr<HttpResponse> SendHttp(const std::string& host_port, const tls::Files& tls,
                                       std::chrono::milliseconds timeout,
                                       const HttpRequest& request) {
-  httplib::Client client((authority.empty() ? "http://" : "https://") + host_port);
-  client.set_ca_cert_path(authority);
+  httplib::Client client((tls.in_use() ? "https://" : "http://") + host_port);
+  client.set_ca_cert_path(tls.ca);
   client.set_connection_timeout(
       std::min<std::chrono::milliseconds>(timeout, std::chrono::seconds(5)));
   client.set_read_timeout(timeout);

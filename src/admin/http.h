@@ -52,8 +52,8 @@ class HttpServer {
   std::jthread thread_;
 };
 
-// Unavailable if no answer comes in time. It speaks HTTPS if given the file of an `authority`.
-absl::StatusOr<HttpResponse> SendHttp(const std::string& host_port, const std::string& authority,
+// Unavailable if no answer comes in time.
+absl::StatusOr<HttpResponse> SendHttp(const std::string& host_port, const tls::Files& tls,
                                       std::chrono::milliseconds timeout,
                                       const HttpRequest& request);
 

@@ -24,7 +24,7 @@ void Service::Add(rpc::Router& router, std::string_view method, auto answer) {
   const auto serve = [this, answer](rpc::Call<Request, Response>& call) {
     if (++calls_ > kMaxCalls) {
       --calls_;
-      call.Reply(absl::UnavailableError("too many admin calls are under way; try again"));
+      call.Reply(absl::ResourceExhaustedError("too many admin calls are under way; try again"));
       return;
     }
     workers_.Run([this, answer, &call] {

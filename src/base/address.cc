@@ -30,7 +30,7 @@ absl::StatusOr<Address> Split(std::string_view text) {
   uint32_t port = 0;
   if (!absl::SimpleAtoi(text.substr(colon + 1), &port) || port > UINT16_MAX) {
     return absl::InvalidArgumentError(
-        absl::StrCat("'", text, "' is not an address; write it like 127.0.0.1:6379"));
+        absl::StrCat("'", text, "' is not an address; write it as HOST:PORT"));
   }
   return Address{host, static_cast<uint16_t>(port)};
 }

@@ -1,9 +1,10 @@
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <ranges>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -32,10 +33,19 @@ void AddOfflineCommands(CLI::App& app, Action& chosen) {
 }
 
 // CLI11 gives a meaning of its own to words such as [a,b] and [[]], which may be a user's key or
-// value. A NUL, which no argument can hold, hides them from it until each option takes it off.
-std::string Shield(std::string word) {
-  if (word.ends_with(']') || word == "{}" || word == "++" || word == "%%") word.push_back('\0');
-  return word;
+// value, and takes a `--` after the first key for the end of the command. A NUL, which no argument
+// can hold, hides such words from it until each option takes it off. It wants them last word first.
+std::vector<std::string> Shield(std::span<char*> arguments) {
+  std::vector<std::string> words;
+  bool flags_ended = false;
+  for (std::string word : arguments) {
+    if (word == "--" && !std::exchange(flags_ended, true)) continue;
+    if (word.ends_with(']') || word == "{}" || word == "++" || word == "%%") word.push_back('\0');
+    if (flags_ended) word.insert(0, 1, '\0');
+    words.push_back(std::move(word));
+  }
+  std::ranges::reverse(words);
+  return words;
 }
 
 std::string Unshield(std::string text) {
@@ -69,12 +79,12 @@ int Main(std::span<char*> arguments) {
   AddOfflineCommands(app, chosen);
   UnshieldValues(app);
 
-  CLI11_PARSE(app, std::ranges::to<std::vector>(arguments | std::views::reverse |
-                                                std::views::transform(Shield)));
+  CLI11_PARSE(app, Shield(arguments));
   const absl::Status status = chosen();
   if (status.ok()) return 0;
-  // Canceled means that the reader of our output has had enough, as `head` does.
-  if (!absl::IsCancelled(status)) absl::FPrintF(stderr, "error: %s\n", status.message());
+  // The reader of our output may have had enough, as `head` does.
+  const bool unheard = absl::IsCancelled(status) && std::ferror(stdout) != 0;
+  if (!unheard) absl::FPrintF(stderr, "error: %s\n", status.message());
   return 1;
 }
 

@@ -11,7 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "base/units.h"
+#include "absl/time/time.h"
 
 namespace ebbkv::cli {
 namespace {
@@ -26,13 +26,17 @@ bool IsPlainText(std::string_view bytes) {
 
 }  // namespace
 
-absl::Status PrintLine(std::string_view line) {
-  static_cast<void>(std::fwrite(line.data(), 1, line.size(), stdout));
-  static_cast<void>(std::fputc('\n', stdout));
+absl::Status Print(std::string_view text) {
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stdout));
   if (std::ferror(stdout) == 0) return absl::OkStatus();
   return {errno == EPIPE ? absl::StatusCode::kCancelled : absl::StatusCode::kDataLoss,
           absl::StrCat("cannot write the output: ", std::generic_category().message(errno),
                        "; send it somewhere else")};
+}
+
+absl::Status PrintLine(std::string_view line) {
+  absl::Status status = Print(line);
+  return status.ok() ? Print("\n") : status;
 }
 
 absl::Status PrintJson(const Json& json) { return PrintLine(json.dump()); }
@@ -69,7 +73,11 @@ std::string RowText(std::string_view key, std::string_view value, const RangeFla
   return absl::StrCat(Printable(key, flags), "\t", Printable(value, flags));
 }
 
-std::string TtlText(std::optional<Millis> ttl) { return ttl ? FormatDuration(*ttl) : "no expiry"; }
+std::string TtlText(std::optional<Millis> ttl) {
+  if (!ttl) return "no expiry";
+  // Such as 25h0m1.5s, which --ttl takes too.
+  return absl::FormatDuration(absl::FromChrono(*ttl));
+}
 
 Json TtlJson(std::optional<Millis> ttl) { return ttl ? Json(ttl->count()) : Json(); }
 

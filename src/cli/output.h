@@ -15,6 +15,7 @@ namespace ebbkv::cli {
 using Json = nlohmann::ordered_json;
 
 // Each writes one line to standard output. Canceled if its reader has gone.
+absl::Status Print(std::string_view text);
 absl::Status PrintLine(std::string_view line);
 absl::Status PrintJson(const Json& json);
 absl::Status PrintOk(const ToolFlags& flags);

@@ -84,6 +84,10 @@ absl::Status PrintNumber(const v1::Answer& answer, const QueryFlags& flags) {
   }
   Json value = flags.function == Function::kSum ? Json(0) : Json();
   if (const auto number = query::NumberIn(answer)) std::visit([&](auto n) { value = n; }, *number);
+  if (!flags.json && answer.skipped() > 0) {
+    absl::FPrintF(stderr, "note: %d of %d keys have no number in %s\n", answer.skipped(),
+                  answer.skipped() + answer.count(), flags.field);
+  }
   if (!flags.json) return PrintJson(value);
   return PrintJson({{"value", value}, {"count", answer.count()}, {"skipped", answer.skipped()}});
 }

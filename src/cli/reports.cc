@@ -8,6 +8,7 @@
 #include "admin/status_json.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "cli/session.h"
 #include "client/admin.h"
 #include "storage/audit.h"
@@ -53,7 +54,8 @@ std::string RenderStatus(const json& status) {
       status.at("healthy") ? "healthy" : "needs attention", "\n", RenderUsage(status),
       Line("Reclaim", absl::StrCat(Bytes(reclaim, "reclaimed_bytes"), " freed since start; ",
                                    blocker.empty() ? "nothing blocks it" : "blocked: ", blocker)),
-      Line("Clients", absl::StrCat(status.at("redis").at("connections").get<int64_t>())));
+      Line("Clients", absl::StrCat(status.at("redis").at("connections").get<int64_t>(),
+                                   " on the Redis port")));
   for (const json& problem : status.at("problems")) {
     text += Line("Problem", problem.at("message").get<std::string>());
   }
@@ -64,7 +66,7 @@ absl::StatusOr<std::string> AskOverHttp(const StatusFlags& flags, const char* me
                                         std::string_view path) {
   ABSL_RETURN_IF_ERROR(tls::Context::Load(flags.node.tls).status());
   const auto response = admin::SendHttp(
-      flags.http_address, flags.node.tls.ca, flags.node.timeout,
+      flags.http_address, flags.node.tls, flags.node.timeout,
       {.method = method,
        .path = std::string(path),
        .authorization = flags.password.empty() ? "" : admin::AuthorizationFor(flags.password)});
@@ -89,8 +91,7 @@ absl::Status PrintStatus(const absl::StatusOr<std::string>& document, const Stat
   ABSL_RETURN_IF_ERROR(document.status());
   try {
     const std::string text = RenderStatus(json::parse(*document));
-    absl::PrintF("%s", flags.json ? *document : text);
-    return absl::OkStatus();
+    return Print(flags.json ? *document : text);
   } catch (const json::exception&) {
     return absl::FailedPreconditionError(
         absl::StrCat("what answers at ", flags.over_grpc ? flags.node.address : flags.http_address,
@@ -116,14 +117,10 @@ absl::Status RunAudit(const AuditFlags& flags) {
   const Time now(std::chrono::floor<Millis>(Clock::System().Wall()));
   ABSL_ASSIGN_OR_RETURN(const storage::AuditReport report, storage::Audit(flags.data, now));
   const std::string document = admin::AuditJson(report);
-  if (flags.json) {
-    absl::PrintF("%s", document);
-  } else {
-    absl::PrintF("%s holds %d live keys, and is %s the reclaim promise\n%s", flags.data,
-                 report.live_keys, report.within_promise() ? "within" : "OUTSIDE",
-                 RenderUsage(json::parse(document)));
-  }
-  return absl::OkStatus();
+  if (flags.json) return Print(document);
+  return Print(absl::StrFormat(
+      "%s holds %d live keys, and is %s the reclaim promise\n%s", flags.data, report.live_keys,
+      report.within_promise() ? "within" : "OUTSIDE", RenderUsage(json::parse(document))));
 }
 
 }  // namespace ebbkv::cli

@@ -22,6 +22,9 @@ namespace {
 
 absl::Status LoadTls(ServeFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const tls::Context context, tls::Context::Load(flags.tls));
+  if (const absl::Status expiry = context.CheckExpiry(); !expiry.ok()) {
+    flags.store.log(LogLevel::kWarning, expiry.message());
+  }
   if (!flags.tls.cert.empty()) {
     flags.redis.tls = context;
   } else if (!flags.tls.ca.empty()) {
@@ -51,7 +54,8 @@ absl::Status GuardGrpc(ServeFlags& flags) {
     return absl::FailedPreconditionError(absl::StrCat(
         flags.grpc_address->ToString(),
         " is not a loopback address, so anyone who reaches it could read and change all data; "
-        "require client certificates with --tls-ca, or give --insecure if the network is trusted"));
+        "require client certificates with --tls-ca",
+        flags.redis.password.empty() ? ", or give --insecure if the network is trusted" : ""));
   }
   if (!flags.redis.password.empty()) {
     flags.grpc_address.reset();
@@ -125,8 +129,9 @@ absl::Status Serve(ServeFlags flags) {
   ABSL_ASSIGN_OR_RETURN(auto node, kv::Node::Open(flags.data, flags.store));
   node->StartUpkeep();
   ABSL_ASSIGN_OR_RETURN(auto ports, Listeners::Start(*node, flags));
-  if (!flags.address_file.empty())
+  if (!flags.address_file.empty()) {
     ABSL_RETURN_IF_ERROR(WriteAddressFile(flags.address_file, *ports));
+  }
   Announce(flags, *ports);
 
   stop.Wait();

@@ -27,8 +27,9 @@ absl::StatusOr<std::string> Typed(std::string_view text, const DataFlags& flags)
   if (!flags.hex) return std::string(text);
   std::string digits = absl::AsciiStrToLower(text);
   std::erase_if(digits, absl::ascii_isspace);
-  if (std::string bytes; absl::HexStringToBytes(absl::StripPrefix(digits, "0x"), &bytes))
+  if (std::string bytes; absl::HexStringToBytes(absl::StripPrefix(digits, "0x"), &bytes)) {
     return bytes;
+  }
   return absl::InvalidArgumentError(
       absl::StrCat("'", absl::CHexEscape(text.substr(0, 100)),
                    "' is not hexadecimal; give two digits for each byte, or leave --hex out"));

@@ -53,13 +53,26 @@ CLI::Option* AddTtl(CLI::App& app, const std::string& name, std::optional<Millis
   return AddParsed(app, name, target, ParsePositive, help)->type_name("DURATION");
 }
 
+CLI::Option* AddAddress(CLI::App& app, const std::string& name, std::string& target,
+                        tls::Files& tls, const char* help) {
+  const auto parse = [&tls](const std::string& text) {
+    tls.demanded |= text.starts_with("https://");
+    return ParseHostPort(text);
+  };
+  return AddParsed(app, name, target, parse, help)->type_name("HOST:PORT")->default_str(target);
+}
+
+// An empty name, as from an unset variable, must not come to mean the keys of API V1.
+absl::StatusOr<std::string> ParseName(const std::string& text) {
+  if (!text.empty()) return text;
+  return absl::InvalidArgumentError("the name is empty; give one that `ebbkv keyspace list` shows");
+}
+
 void AddNodeFlags(CLI::App& app, ToolFlags& flags) {
   client::Options& node = flags.node;
   app.add_flag("--json", flags.json, "Print JSON");
   app.option_defaults()->group("Connection");
-  AddParsed(app, "--addr", node.address, ParseHostPort, "The node's gRPC address")
-      ->type_name("HOST:PORT")
-      ->default_str(node.address);
+  AddAddress(app, "--addr", node.address, node.tls, "The node's gRPC address");
   AddParsed(app, "--timeout", node.timeout, ParsePositive, "For each request, with its retries")
       ->type_name("DURATION")
       ->default_str(FormatDuration(node.timeout));
@@ -68,7 +81,8 @@ void AddNodeFlags(CLI::App& app, ToolFlags& flags) {
 }
 
 void AddDataFlags(CLI::App& app, DataFlags& flags) {
-  app.add_option("--keyspace", flags.keyspace, "Without it, the keys of Redis' database 0")
+  AddParsed(app, "--keyspace", flags.keyspace, ParseName,
+            "Without it, the keys of Redis' database 0")
       ->type_name("NAME");
   app.add_flag("--hex", flags.hex, "Keys and values are in hexadecimal");
   AddNodeFlags(app, flags);
@@ -151,7 +165,7 @@ void AddKeyspaceCommands(CLI::App& parent, Action& chosen) {
   AddNodeFlags(list.app, list.flags);
 
   const auto drop = AddCommand(app, chosen, "drop", "Remove a keyspace", DropKeyspace);
-  drop.app.add_option("name", drop.flags.name, "The keyspace")->required();
+  AddParsed(drop.app, "name", drop.flags.name, ParseName, "The keyspace")->required();
   drop.app.add_flag("--yes", drop.flags.yes, "Even if it has keys, which are deleted");
   AddNodeFlags(drop.app, drop.flags);
 }
@@ -163,9 +177,7 @@ void AddStatusFlags(const Command<StatusFlags>& command) {
                           ->description("Ask the node's gRPC address, instead of its HTTP address")
                           ->default_str("")
                           ->each([&flags](const std::string&) { flags.over_grpc = true; });
-  AddParsed(app, "--http-addr", flags.http_address, ParseHostPort, "The node's HTTP address")
-      ->type_name("HOST:PORT")
-      ->default_str(flags.http_address)
+  AddAddress(app, "--http-addr", flags.http_address, flags.node.tls, "The node's HTTP address")
       ->excludes(grpc);
   AddParsed(app, "--password-file", flags.password, ReadPasswordFile,
             "The node's password, for HTTP")

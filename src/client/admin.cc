@@ -1,20 +1,25 @@
 #include "client/admin.h"
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/str_cat.h"
 
 namespace ebbkv::client {
 namespace {
 
+constexpr Method kGetStatus{"/ebbkv.v1.Admin/GetStatus"};
+constexpr Method kListKeyspaces{"/ebbkv.v1.Admin/ListKeyspaces"};
+constexpr Method kAcceptClock{.path = "/ebbkv.v1.Admin/AcceptClock", .writes = true};
+constexpr Method kCreateKeyspace{.path = "/ebbkv.v1.Admin/CreateKeyspace", .writes = true};
+constexpr Method kDropKeyspace{.path = "/ebbkv.v1.Admin/DropKeyspace", .writes = true};
+
 template <typename Response>
-absl::StatusOr<Response> Ask(Connection& connection, std::string_view method,
+absl::StatusOr<Response> Ask(Connection& connection, const Method& method,
                              const rpc::Message& request = v1::Empty()) {
   Response response;
-  ABSL_RETURN_IF_ERROR(connection.Ask(absl::StrCat("/ebbkv.v1.Admin/", method), request, response));
+  ABSL_RETURN_IF_ERROR(connection.Ask(method, request, response));
   return response;
 }
 
-absl::StatusOr<std::string> AskForStatus(Connection& connection, std::string_view method) {
+absl::StatusOr<std::string> AskForStatus(Connection& connection, const Method& method) {
   ABSL_ASSIGN_OR_RETURN(const auto status, Ask<v1::NodeStatus>(connection, method));
   return status.json();
 }
@@ -22,11 +27,11 @@ absl::StatusOr<std::string> AskForStatus(Connection& connection, std::string_vie
 }  // namespace
 
 absl::StatusOr<std::string> GetStatus(Connection& connection) {
-  return AskForStatus(connection, "GetStatus");
+  return AskForStatus(connection, kGetStatus);
 }
 
 absl::StatusOr<std::string> AcceptClock(Connection& connection) {
-  return AskForStatus(connection, "AcceptClock");
+  return AskForStatus(connection, kAcceptClock);
 }
 
 absl::StatusOr<v1::Keyspace> CreateKeyspace(Connection& connection, const std::string& name,
@@ -34,17 +39,17 @@ absl::StatusOr<v1::Keyspace> CreateKeyspace(Connection& connection, const std::s
   v1::Keyspace request;
   request.set_name(name);
   if (default_ttl) request.set_default_ttl_ms(default_ttl->count());
-  return Ask<v1::Keyspace>(connection, "CreateKeyspace", request);
+  return Ask<v1::Keyspace>(connection, kCreateKeyspace, request);
 }
 
 absl::StatusOr<v1::KeyspaceList> ListKeyspaces(Connection& connection) {
-  return Ask<v1::KeyspaceList>(connection, "ListKeyspaces");
+  return Ask<v1::KeyspaceList>(connection, kListKeyspaces);
 }
 
 absl::Status DropKeyspace(Connection& connection, const std::string& name) {
   v1::Keyspace request;
   request.set_name(name);
-  return Ask<v1::Empty>(connection, "DropKeyspace", request).status();
+  return Ask<v1::Empty>(connection, kDropKeyspace, request).status();
 }
 
 }  // namespace ebbkv::client

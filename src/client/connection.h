@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
@@ -13,6 +14,11 @@
 
 namespace ebbkv::client {
 
+struct Method {
+  std::string_view path;
+  bool writes = false;
+};
+
 // The channels to one cluster's nodes. Thread-safe.
 class Connection {
  public:
@@ -22,15 +28,18 @@ class Connection {
   const Options& options() const { return options_; }
   uint64_t cluster_id() const { return cluster_id_; }
 
-  // One attempt. Unavailable if no answer comes in the time that is left.
-  absl::Status Call(const std::string& address, const std::string& path,
-                    const rpc::Message& request, rpc::Message& response, const Patience& patience);
-  // The same, to the node that the options name.
-  absl::Status Ask(const std::string& path, const rpc::Message& request, rpc::Message& response);
+  // One attempt, in the time that is left. With no answer it is Unavailable, and safe to try again,
+  // except that a write which may have reached the node is Unknown.
+  absl::Status Call(const std::string& address, const Method& method, const rpc::Message& request,
+                    rpc::Message& response, const Patience& patience);
+  // Calls the node that the options name, again while it is unavailable, until the timeout.
+  absl::Status Ask(const Method& method, const rpc::Message& request, rpc::Message& response);
 
  private:
   explicit Connection(Options options) : options_(std::move(options)) {}
 
+  absl::Status Explain(const absl::Status& status, const std::string& address,
+                       const Method& method) const;
   rpc::Channel ChannelTo(const std::string& address);
 
   const Options options_;

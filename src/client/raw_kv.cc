@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "base/coding.h"
 #include "client/regions.h"
 #include "query/answer.h"
@@ -13,12 +14,18 @@
 namespace ebbkv::client {
 namespace {
 
+constexpr Method kLoadKeyspace{"/keyspacepb.Keyspace/LoadKeyspace"};
+constexpr Method kGet{"/tikvpb.Tikv/RawGet"};
+constexpr Method kGetKeyTtl{"/tikvpb.Tikv/RawGetKeyTTL"};
+constexpr Method kScan{"/tikvpb.Tikv/RawScan"};
+constexpr Method kCoprocessor{"/tikvpb.Tikv/RawCoprocessor"};
+constexpr Method kPut{.path = "/tikvpb.Tikv/RawPut", .writes = true};
+constexpr Method kBatchDelete{.path = "/tikvpb.Tikv/RawBatchDelete", .writes = true};
+
 // Few enough that the longest keys fit in one write.
 constexpr size_t kKeysPerDelete = 512;
-// A scan's pages start small enough for the largest values, and grow while they are light.
-constexpr int64_t kFirstPageRows = 16;
-constexpr int64_t kMaxPageRows = 4096;
-constexpr size_t kLightPageBytes = kMiB;
+constexpr int64_t kPageRows = 4096;
+constexpr int64_t kPageBytes = kMiB;
 
 absl::Status KeyNotFound() {
   return absl::NotFoundError(
@@ -66,9 +73,10 @@ absl::StatusOr<RawKv> RawKv::Open(Connection& connection, const std::string& key
   keyspacepb::LoadKeyspaceRequest request;
   request.set_name(keyspace);
   keyspacepb::LoadKeyspaceResponse response;
-  ABSL_RETURN_IF_ERROR(connection.Ask("/keyspacepb.Keyspace/LoadKeyspace", request, response));
-  if (response.header().has_error())
+  ABSL_RETURN_IF_ERROR(connection.Ask(kLoadKeyspace, request, response));
+  if (response.header().has_error()) {
     return absl::NotFoundError(response.header().error().message());
+  }
   std::string prefix;
   AppendBigEndian(prefix, response.keyspace().id());
   prefix[0] = 'r';
@@ -81,7 +89,7 @@ KeyRange RawKv::Encode(const Span& span) const {
 }
 
 template <typename Response, typename Request>
-absl::StatusOr<Response> RawKv::SendForKey(std::string_view method, std::string_view key,
+absl::StatusOr<Response> RawKv::SendForKey(const Method& method, std::string_view key,
                                            Request request) const {
   ABSL_RETURN_IF_ERROR(CheckKey(key));
   request.set_key(absl::StrCat(prefix_, key));
@@ -92,16 +100,15 @@ absl::StatusOr<Response> RawKv::SendForKey(std::string_view method, std::string_
 }
 
 absl::StatusOr<std::string> RawKv::Get(std::string_view key) const {
-  ABSL_ASSIGN_OR_RETURN(
-      auto response, SendForKey<kvrpcpb::RawGetResponse>("RawGet", key, kvrpcpb::RawGetRequest()));
+  ABSL_ASSIGN_OR_RETURN(auto response,
+                        SendForKey<kvrpcpb::RawGetResponse>(kGet, key, kvrpcpb::RawGetRequest()));
   if (response.not_found()) return KeyNotFound();
   return std::move(*response.mutable_value());
 }
 
 absl::StatusOr<std::optional<Millis>> RawKv::Ttl(std::string_view key) const {
-  ABSL_ASSIGN_OR_RETURN(const auto response,
-                        SendForKey<kvrpcpb::RawGetKeyTTLResponse>("RawGetKeyTTL", key,
-                                                                  kvrpcpb::RawGetKeyTTLRequest()));
+  ABSL_ASSIGN_OR_RETURN(const auto response, SendForKey<kvrpcpb::RawGetKeyTTLResponse>(
+                                                 kGetKeyTtl, key, kvrpcpb::RawGetKeyTTLRequest()));
   if (response.not_found()) return KeyNotFound();
   return response.ttl_ms() == 0 ? std::nullopt : std::optional(Millis(response.ttl_ms()));
 }
@@ -116,7 +123,7 @@ absl::Status RawKv::Put(std::string_view key, std::string value, std::optional<M
   request.set_ttl_ms(ttl.value_or(Millis(0)).count());
   // For a store that knows only TiKV's field.
   request.set_ttl(std::chrono::ceil<std::chrono::seconds>(ttl.value_or(Millis(0))).count());
-  return SendForKey<kvrpcpb::RawPutResponse>("RawPut", key, std::move(request)).status();
+  return SendForKey<kvrpcpb::RawPutResponse>(kPut, key, std::move(request)).status();
 }
 
 absl::Status RawKv::Delete(std::vector<std::string> keys) const {
@@ -133,7 +140,7 @@ absl::Status RawKv::Delete(std::vector<std::string> keys) const {
       request.mutable_keys()->Assign(batch.begin(), std::ranges::lower_bound(batch, region.end));
     };
     ABSL_RETURN_IF_ERROR(
-        regions_->Send("RawBatchDelete", batch[0], Direction::kForward, request, response, fit));
+        regions_->Send(kBatchDelete, batch[0], Direction::kForward, request, response, fit));
     left = left.subspan(request.keys_size());
   }
   return absl::OkStatus();
@@ -142,34 +149,27 @@ absl::Status RawKv::Delete(std::vector<std::string> keys) const {
 absl::Status RawKv::Scan(const ScanOptions& options, PairVisitor visit) const {
   kvrpcpb::RawScanRequest request;
   request.set_key_only(options.keys_only);
+  request.set_enough_bytes(kPageBytes);
   request.set_reverse(options.direction == Direction::kReverse);
   KeyRange range = Encode(options.span);
   KeyRange part;
   const auto fit = [&](const KeyRange& region) { Aim(part = range.Intersect(region), request); };
 
-  int64_t page_rows = kFirstPageRows;
   for (int64_t wanted = options.limit; wanted > 0 && !range.empty();) {
-    request.set_limit(std::min(wanted, page_rows));
+    request.set_limit(std::min(wanted, kPageRows));
     kvrpcpb::RawScanResponse page;
-    const absl::Status status =
-        regions_->Send("RawScan", request.reverse() ? range.end : range.begin, options.direction,
-                       request, page, fit);
-    if (absl::IsResourceExhausted(status) && page_rows > kFirstPageRows) {
-      page_rows = kFirstPageRows;
-      continue;
-    }
-    ABSL_RETURN_IF_ERROR(status);
+    ABSL_RETURN_IF_ERROR(regions_->Send(kScan, request.reverse() ? range.end : range.begin,
+                                        options.direction, request, page, fit));
     for (const kvrpcpb::KvPair& pair : page.kvs()) {
       ABSL_RETURN_IF_ERROR(
           visit(std::string_view(pair.key()).substr(prefix_.size()), pair.value()));
     }
     wanted -= page.kvs_size();
-    if (std::cmp_less(page.kvs_size(), request.limit())) {
+    if (std::cmp_less(page.kvs_size(), request.limit()) && !page.had_enough()) {
       Pass(part, options.direction, range);
     } else {
       range.ResumeAfter(page.kvs().rbegin()->key(), options.direction);
     }
-    if (page.ByteSizeLong() < kLightPageBytes) page_rows = std::min(2 * page_rows, kMaxPageRows);
   }
   return absl::OkStatus();
 }
@@ -186,12 +186,14 @@ absl::StatusOr<v1::Answer> RawKv::Query(query::Function function, v1::Query quer
     part.set_end_key(std::min(range.end, region.end));
   };
 
+  // Even a range with no keys is asked about, so that the answer has its usual shape.
+  if (range.empty()) range.begin = range.end = prefix_ + '\0';
   v1::Answer total;
-  while (!range.empty()) {
+  do {
     request.set_data(query::ToJson(query));
     kvrpcpb::RawCoprocessorResponse response;
     ABSL_RETURN_IF_ERROR(
-        regions_->Send("RawCoprocessor", range.begin, Direction::kForward, request, response, fit));
+        regions_->Send(kCoprocessor, range.begin, Direction::kForward, request, response, fit));
     v1::Answer answer;
     ABSL_RETURN_IF_ERROR(query::FromJson(response.data(), answer));
     for (const v1::Answer::Row& row : answer.rows()) ABSL_RETURN_IF_ERROR(visit(row));
@@ -201,7 +203,7 @@ absl::StatusOr<v1::Answer> RawKv::Query(query::Function function, v1::Query quer
       query.set_limit(query.limit() - answer.rows_size());
     }
     range.begin = answer.has_resume() ? prefix_ + answer.resume() : part.end_key();
-  }
+  } while (!range.empty());
   return total;
 }
 

@@ -37,8 +37,8 @@ struct ScanOptions {
 
 // The keys of one keyspace. Thread-safe.
 //
-// A request is sent again if its answer is lost, so a write may be applied twice. One that ends in
-// Unavailable may have been applied.
+// A write whose answer is lost ends in Unknown. It is not sent again, as that could undo what
+// another client has done since.
 class RawKv {
  public:
   // With no `keyspace` it speaks API V1, whose keys are those of Redis' database 0. `connection`
@@ -70,7 +70,7 @@ class RawKv {
 
   KeyRange Encode(const Span& span) const;
   template <typename Response, typename Request>
-  absl::StatusOr<Response> SendForKey(std::string_view method, std::string_view key,
+  absl::StatusOr<Response> SendForKey(const Method& method, std::string_view key,
                                       Request request) const;
 
   std::string prefix_;  // Of every key on the wire.

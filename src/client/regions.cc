@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "base/memcomparable.h"
 
 namespace ebbkv::client {
@@ -41,7 +42,7 @@ absl::Status Regions::AskDriver(std::string_view method, Request& request, Respo
                                 const Patience& patience) {
   request.mutable_header()->set_cluster_id(connection_.cluster_id());
   ABSL_RETURN_IF_ERROR(connection_.Call(connection_.options().address,
-                                        absl::StrCat("/pdpb.PD/", method), request, response,
+                                        {absl::StrCat("/pdpb.PD/", method)}, request, response,
                                         patience));
   if (!response.header().has_error()) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat(response.header().error().message(), "; try again"));

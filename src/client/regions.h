@@ -8,7 +8,6 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "client/connection.h"
 #include "client/region_cache.h"
 
@@ -24,14 +23,13 @@ class Regions {
   // Calls the store's `method` on the region where a walk from `key` starts. Before each attempt,
   // `fit` gets that region's range, to fit the request to it.
   template <typename Request, typename Response>
-  absl::Status Send(std::string_view method, std::string_view key, Direction direction,
+  absl::Status Send(const Method& method, std::string_view key, Direction direction,
                     Request& request, Response& response,
                     absl::FunctionRef<void(const KeyRange&)> fit) {
-    const std::string path = absl::StrCat("/tikvpb.Tikv/", method);
     ABSL_RETURN_IF_ERROR(Retry(key, direction, [&](const Location& to, const Patience& patience) {
       *request.mutable_context() = ContextFor(to);
       fit(to.range);
-      const absl::Status status = connection_.Call(to.address, path, request, response, patience);
+      const absl::Status status = connection_.Call(to.address, method, request, response, patience);
       return status.ok() && response.has_region_error() ? Judge(response.region_error()) : status;
     }));
     if constexpr (requires { response.error(); }) {

@@ -11,9 +11,6 @@
 namespace ebbkv::kv {
 namespace {
 
-// More would keep the caller's thread from its other clients for too long.
-constexpr size_t kMaxPointReads = 1024;
-
 bool IsLoneRangeRead(const Request& request) {
   return request.commands.size() == 1 && request.guards.empty() && IsRangeRead(request.commands[0]);
 }

@@ -29,6 +29,10 @@ class Region {
  public:
   using Finished = absl::AnyInvocable<void(const absl::Status&)>;
 
+  // More would keep the caller's thread from its other clients for too long, so a batch with more
+  // goes through the log, where writes wait for it.
+  static constexpr size_t kMaxPointReads = 1024;
+
   // All four must outlive the region.
   Region(const storage::Store& store, TimeKeeper& time, Log& log, ScanThreads& scan_threads)
       : store_(store), time_(time), scan_threads_(scan_threads), writes_(store, time, log) {}

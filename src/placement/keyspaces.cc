@@ -14,7 +14,6 @@ namespace {
 
 using kv::Keyspace;
 
-constexpr uint32_t kFirstCreatedId = 16;
 // Clients end a keyspace's range at the next id, which has to fit in 24 bits too.
 constexpr uint32_t kLastId = (1 << 24) - 2;
 constexpr size_t kMaxNameBytes = 64;
@@ -66,7 +65,7 @@ absl::Status CheckNew(std::string_view name, std::optional<Millis> default_ttl) 
 
 }  // namespace
 
-Keyspaces::Keyspaces(kv::Region& region) : region_(region), next_id_(kFirstCreatedId) {
+Keyspaces::Keyspaces(kv::Region& region) : region_(region) {
   by_id_[0] = {0, "DEFAULT"};
   for (uint32_t id = 1; id < kFirstCreatedId; ++id) by_id_[id] = {id, absl::StrCat("redis-", id)};
 }

@@ -43,11 +43,13 @@ class Keyspaces {
   absl::Status Drop(std::string_view name);
 
  private:
+  static constexpr uint32_t kFirstCreatedId = 16;
+
   explicit Keyspaces(kv::Region& region);
 
   kv::Region& region_;
   absl::Mutex change_mutex_;  // Taken before `mutex_`.
-  uint32_t next_id_ ABSL_GUARDED_BY(change_mutex_);
+  uint32_t next_id_ ABSL_GUARDED_BY(change_mutex_) = kFirstCreatedId;
   mutable absl::Mutex mutex_;
   absl::btree_map<uint32_t, NamedKeyspace> by_id_ ABSL_GUARDED_BY(mutex_);
 };

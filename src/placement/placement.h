@@ -18,9 +18,16 @@ struct Placement {
   static absl::StatusOr<std::unique_ptr<Placement>> Open(kv::Node& node) {
     ABSL_ASSIGN_OR_RETURN(const uint64_t cluster_id, node.store().Identity());
     ABSL_ASSIGN_OR_RETURN(auto keyspaces, Keyspaces::Load(node.region()));
-    return std::unique_ptr<Placement>(new Placement{cluster_id, RegionMap::ForLoneNode(),
-                                                    std::move(keyspaces), TimestampOracle(node)});
+    return std::make_unique<Placement>(cluster_id, RegionMap::ForLoneNode(), std::move(keyspaces),
+                                       node);
   }
+
+  Placement(uint64_t cluster_id, RegionMap regions, std::unique_ptr<Keyspaces> keyspaces,
+            kv::Node& node)
+      : cluster_id(cluster_id),
+        regions(std::move(regions)),
+        keyspaces(std::move(keyspaces)),
+        timestamps(node) {}
 
   const uint64_t cluster_id;
   const RegionMap regions;

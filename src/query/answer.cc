@@ -10,10 +10,14 @@ namespace ebbkv::query {
 namespace {
 
 Number Sum(Number a, Number b) {
-  const auto* x = std::get_if<int64_t>(&a);
-  const auto* y = std::get_if<int64_t>(&b);
-  if (int64_t sum = 0; x && y && !__builtin_add_overflow(*x, *y, &sum)) return sum;
-  return std::visit([](long double p, long double q) { return static_cast<double>(p + q); }, a, b);
+  const auto add = []<typename X, typename Y>(X x, Y y) -> Number {
+    if constexpr (std::integral<X> && std::integral<Y>) {
+      if (int64_t sum = 0; !__builtin_add_overflow(x, y, &sum)) return sum;
+      if (uint64_t sum = 0; !__builtin_add_overflow(x, y, &sum)) return sum;
+    }
+    return static_cast<double>(static_cast<long double>(x) + static_cast<long double>(y));
+  };
+  return std::visit(add, a, b);
 }
 
 Number Combine(Function function, Number a, Number b) {
@@ -31,6 +35,7 @@ void Add(const v1::Answer::Bucket& part, v1::Answer::Bucket& total) {
 
 std::optional<Number> NumberIn(const v1::Answer& answer) {
   if (answer.has_integer()) return answer.integer();
+  if (answer.has_large_integer()) return answer.large_integer();
   if (answer.has_real()) return answer.real();
   return std::nullopt;
 }
@@ -39,6 +44,8 @@ void Accumulate(Function function, Number number, v1::Answer& answer) {
   if (const auto so_far = NumberIn(answer)) number = Combine(function, *so_far, number);
   if (const auto* integer = std::get_if<int64_t>(&number)) {
     answer.set_integer(*integer);
+  } else if (const auto* large = std::get_if<uint64_t>(&number)) {
+    answer.set_large_integer(*large);
   } else {
     answer.set_real(std::get<double>(number));
   }
@@ -70,7 +77,7 @@ std::string ToJson(const google::protobuf::Message& message) {
 absl::Status FromJson(std::string_view json, google::protobuf::Message& message) {
   const absl::Status status =
       google::protobuf::json::JsonStringToMessage(json.empty() ? "{}" : json, &message);
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat(absl::CHexEscape(status.message()),
                    "; send the JSON that proto/ebbkv_query.proto describes"));

@@ -62,7 +62,13 @@ absl::StatusOr<Condition> Condition::Parse(std::string_view text) {
   JsonReader reader;
   reader.Load(literal);
   condition.accepts_ = found->accepts;
-  condition.literal_ = reader.At("").value_or(std::string(literal));
+  const std::optional<JsonValue> json = reader.At("");
+  if (!json && literal.starts_with('\'')) return NotACondition(text, "put text in double quotes");
+  if (!json && literal.contains(' ') &&
+      literal.find_first_of(kOperatorBytes) != std::string_view::npos) {
+    return NotACondition(text, "give each condition by itself, or put the text in double quotes");
+  }
+  condition.literal_ = json.value_or(std::string(literal));
   if (std::holds_alternative<Container>(condition.literal_)) {
     return NotACondition(text, "arrays and objects do not compare, so name a field inside");
   }

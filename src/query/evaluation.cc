@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "base/glob.h"
@@ -83,6 +84,8 @@ Evaluation::Evaluation(Function function, v1::Query query)
 }
 
 void Evaluation::Add(const kv::Traversal::Item& item) {
+  // Thousands of evaluations may be waiting for their next step.
+  const absl::Cleanup unload = [this] { document_.Unload(); };
   if (!Selects(item)) return;
   if (TakesField(function_) && !AddNumber()) {
     answer_.set_skipped(answer_.skipped() + 1);

@@ -6,6 +6,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 
 namespace ebbkv::query {
 
@@ -19,23 +20,30 @@ std::partial_ordering Compare(Number a, Number b) {
 
 std::string PointerTo(std::string_view path) {
   if (path.starts_with('/')) return std::string(path);
+  if (!absl::ConsumePrefix(&path, "$.")) absl::ConsumePrefix(&path, ".");
   return "/" + absl::StrReplaceAll(path, {{"~", "~0"}, {"/", "~1"}, {".", "/"}});
 }
 
 struct JsonReader::Impl {
+  // Otherwise one integer over 64 bits would spoil its whole document.
+  Impl() { parser.number_as_string(true); }
+
   simdjson::dom::parser parser;
   simdjson::simdjson_result<element> root;
 };
 
-JsonReader::JsonReader() : impl_(std::make_unique<Impl>()) {
-  // Otherwise one integer over 64 bits would spoil its whole document.
-  impl_->parser.number_as_string(true);
-}
+JsonReader::JsonReader() : impl_(std::make_unique<Impl>()) {}
 
 JsonReader::~JsonReader() = default;
 
 void JsonReader::Load(std::string_view text) {
   impl_->root = impl_->parser.parse(text.data(), text.size());
+}
+
+void JsonReader::Unload() {
+  // The parser takes about 14 times that.
+  constexpr size_t kMaxKeptDocumentBytes = 16 << 10;
+  if (impl_->parser.capacity() > kMaxKeptDocumentBytes) impl_ = std::make_unique<Impl>();
 }
 
 std::optional<JsonValue> JsonReader::At(std::string_view pointer) const {
@@ -49,6 +57,7 @@ std::optional<JsonValue> JsonReader::At(std::string_view pointer) const {
     case element_type::INT64:
       return Number(value.get_int64().value());
     case element_type::UINT64:
+      return Number(value.get_uint64().value());
     case element_type::DOUBLE:
       return Number(value.get_double().value());
     case element_type::BIGINT: {

@@ -114,9 +114,9 @@ class Server::Impl {
   void TurnAway(Socket& socket) {
     ++service_->connections_refused;
     std::error_code ignored;
-    // Clients recognise this text.
-    socket.write_some(asio::buffer(std::string_view("-ERR max number of clients reached\r\n")),
-                      ignored);
+    // Clients recognise this text, but would take it for a faulty handshake.
+    constexpr std::string_view kRefusal = "-ERR max number of clients reached\r\n";
+    if (!service_->options.tls) socket.write_some(asio::buffer(kRefusal), ignored);
     socket.shutdown(asio::socket_base::shutdown_send, ignored);
   }
 

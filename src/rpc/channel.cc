@@ -11,7 +11,7 @@ namespace ebbkv::rpc {
 namespace {
 
 std::shared_ptr<grpc::ChannelCredentials> Credentials(const tls::Files& files) {
-  if (files.ca.empty() && files.cert.empty()) return grpc::InsecureChannelCredentials();
+  if (!files.in_use()) return grpc::InsecureChannelCredentials();
   return grpc::SslCredentials({ReadPem(files.ca), ReadPem(files.key), ReadPem(files.cert)});
 }
 
@@ -25,6 +25,17 @@ Channel::Channel(const std::string& host_port, const tls::Files& tls) {
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   channel_ = grpc::CreateCustomChannel("dns:///" + host_port, Credentials(tls), arguments);
+}
+
+bool Channel::Connect(std::chrono::milliseconds timeout) const {
+  const auto deadline = std::chrono::system_clock::now() + timeout;
+  while (true) {
+    const grpc_connectivity_state state = channel_->GetState(/*try_to_connect=*/true);
+    if (state == GRPC_CHANNEL_READY) return true;
+    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE || !channel_->WaitForStateChange(state, deadline)) {
+      return false;
+    }
+  }
 }
 
 absl::Status Channel::Call(const std::string& path, const Message& request, Message& response,

@@ -18,8 +18,11 @@ namespace ebbkv::rpc {
 // cheap to copy.
 class Channel {
  public:
-  // It speaks TLS if any of `tls` is given, and trusts the system's authorities unless `ca` is.
+  // Over TLS it trusts the system's authorities, unless `tls` names one.
   Channel(const std::string& host_port, const tls::Files& tls);
+
+  // False if there is no connection, and an attempt to make one fails or takes too long.
+  bool Connect(std::chrono::milliseconds timeout) const;
 
   // Unavailable if the server cannot be reached; then it may or may not have got the request.
   absl::Status Call(const std::string& path, const Message& request, Message& response,

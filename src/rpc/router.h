@@ -25,6 +25,8 @@ class Call final : public Handler {
 
   Request request;
   Response response;
+  // Whatever the method wants kept until the call is over, and its response has gone out.
+  std::shared_ptr<void> kept;
   const Stream& stream() const { return stream_; }
 
   // Sends the response, or else ends the call with the error. The method has to call this once, on
@@ -70,8 +72,8 @@ class Router {
   void Add(std::string path, Factory factory) { factories_[std::move(path)] = std::move(factory); }
 
   template <typename Request, typename Response>
-  void Add(std::string path, Arity arity, Call<Request, Response>::Method method) {
-    Add(std::move(path), [arity, method = std::move(method)](Stream& stream) {
+  void Add(const std::string& path, Arity arity, Call<Request, Response>::Method method) {
+    Add(path, [arity, method = std::move(method)](Stream& stream) {
       return std::make_shared<Call<Request, Response>>(stream, arity, method);
     });
   }

@@ -55,7 +55,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Stream {
  private:
   grpc::ByteBuffer* Encode(const Message& message) {
     bool owned = false;
-    // It fails only past 2 GiB, far over the limit on replies.
+    // It fails only past 2 GiB, which Stream rules out.
     static_cast<void>(Codec::Serialize(message, &output_, &owned));
     return &output_;
   }

@@ -23,6 +23,7 @@ class Stream {
 
   // `into` has to stay until Handler::OnRead().
   virtual void Read(Message& into) = 0;
+  // Messages have to be under 2 GiB, which is protobuf's limit.
   virtual void Write(const Message& message) = 0;
   // Every call has to be finished by one of these, with no write under way.
   virtual void Finish(const absl::Status& status) = 0;

@@ -8,6 +8,7 @@
 #include "absl/synchronization/mutex.h"
 #include "tikv/errors.h"
 #include "tikv/job.h"
+#include "tikv/outbox.h"
 
 namespace ebbkv::tikv {
 namespace {
@@ -18,7 +19,9 @@ using Response = tikvpb::BatchCommandsResponse::Response;
 // At either bound the stream starts no more work and reads no more, until the client or the disk
 // catches up.
 constexpr int kMaxRunningJobs = 64;
-constexpr size_t kMaxUnsentBytes = 16 * kMiB;
+constexpr int64_t kMaxUnsentBytes = 16 * kMiB;
+// Go's client sends up to 128 by default.
+constexpr int kMaxCommandsInMessage = 16 * 1024;
 
 // Calls `use` with the method and its own request and response, if it is one that we serve.
 void WithCommand(Request& in, Response& out, const auto& use) {
@@ -72,7 +75,8 @@ struct Task {
 
 class BatchStream final : public rpc::Handler, public std::enable_shared_from_this<BatchStream> {
  public:
-  BatchStream(Store& store, rpc::Stream& stream) : store_(store), stream_(stream) {}
+  BatchStream(Store& store, rpc::Stream& stream)
+      : store_(store), stream_(stream), unsent_(store.budget) {}
 
   void Start() override { Pump(); }
 
@@ -87,6 +91,7 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
   void OnWritten(bool sent) override {
     mutex_.lock();
     writing_ = false;
+    unsent_.Sent();
     client_gone_ |= !sent;
     PumpAndUnlock();
   }
@@ -97,7 +102,7 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
       return absl::InvalidArgumentError(
           "each request of a batch needs one id; send as many of both");
     }
-    absl::Status status;
+    absl::Status status = CheckCount(incoming_.requests_size(), kMaxCommandsInMessage, "commands");
     for (Request& request : *incoming_.mutable_requests()) {
       WithCommand(request, scratch_, [&](Method, const auto& typed, auto&) {
         status.Update(CheckCluster(store_, typed.context()));
@@ -124,8 +129,9 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
         Task* alone = nullptr;
         Task*& shared = operation->writes ? writes : reads;
         Task*& task = operation->reading != nullptr ? alone : shared;
-        if (task == nullptr)
+        if (task == nullptr) {
           task = tasks.emplace_back(std::make_unique<Task>(store_, stream_)).get();
+        }
         status = task->job.Add(*std::move(operation));
         if (status.ok()) {
           task->commands.push_back(std::move(command));
@@ -137,17 +143,11 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
     }
 
     const absl::MutexLock lock(mutex_);
-    for (Command& command : refused) Deliver(command);
+    for (Command& command : refused) unsent_.Add(command.id, std::move(command.response));
     for (auto& task : tasks) {
       if (!task->commands.empty()) waiting_.push_back(std::move(task));
     }
     return absl::OkStatus();
-  }
-
-  void Deliver(Command& command) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    unsent_bytes_ += command.response.ByteSizeLong() + sizeof command;
-    unsent_.add_request_ids(command.id);
-    *unsent_.add_responses() = std::move(command.response);
   }
 
   void Run(std::unique_ptr<Task> task) {
@@ -164,8 +164,9 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
       if (const absl::Status& status = task->job.status(task->delivered); !status.ok()) {
         command.Fail(status);
       }
-      Deliver(command);
+      unsent_.Add(command.id, std::move(command.response));
     }
+    unsent_.Hold(task->job.lease());
     --running_;
     if (task->delivered < task->job.size()) waiting_.push_front(std::move(task));
     task.reset();
@@ -202,19 +203,17 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
     if (client_gone_) {
       waiting_.clear();
       unsent_.Clear();
-      unsent_bytes_ = 0;
     }
-    const bool has_room = running_ < kMaxRunningJobs && unsent_bytes_ < kMaxUnsentBytes;
+    const bool has_room = running_ < kMaxRunningJobs && unsent_.bytes() < kMaxUnsentBytes;
     if (has_room && !waiting_.empty()) {
       ++running_;
       std::unique_ptr<Task> task = std::move(waiting_.front());
       waiting_.pop_front();
       return [this, task = std::move(task)]() mutable { Run(std::move(task)); };
     }
-    if (!writing_ && unsent_bytes_ > 0) {
+    if (!writing_ && unsent_.bytes() > 0) {
       writing_ = true;
-      unsent_bytes_ = 0;
-      sending_.Swap(&unsent_);
+      unsent_.Take(sending_);
       return [this] {
         stream_.Write(sending_);
         sending_.Clear();
@@ -236,8 +235,7 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
   absl::Mutex mutex_;
   std::deque<std::unique_ptr<Task>> waiting_ ABSL_GUARDED_BY(mutex_);
   int running_ ABSL_GUARDED_BY(mutex_) = 0;
-  tikvpb::BatchCommandsResponse unsent_ ABSL_GUARDED_BY(mutex_);
-  size_t unsent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  Outbox unsent_ ABSL_GUARDED_BY(mutex_);
   bool pumping_ ABSL_GUARDED_BY(mutex_) = false;
   bool reading_ ABSL_GUARDED_BY(mutex_) = false;
   bool writing_ ABSL_GUARDED_BY(mutex_) = false;

@@ -79,10 +79,10 @@ absl::Status EntryTooLarge(int64_t bytes, const Route& route) {
               FormatBytes(kMaxValueBytes), "; use smaller values or batches");
 }
 
-absl::Status ServerIsBusy() {
+absl::Status ServerIsBusy(std::string_view reason) {
   errorpb::Error error;
-  error.mutable_server_is_busy()->set_reason("too many requests are under way");
-  return Wrap(error, "too many requests are under way; try again, with fewer at once");
+  error.mutable_server_is_busy()->set_reason(reason);
+  return Wrap(error, reason, "; try again shortly");
 }
 
 std::optional<errorpb::Error> RegionErrorIn(const absl::Status& status) {

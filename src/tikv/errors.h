@@ -21,7 +21,7 @@ absl::Status MismatchPeerId(uint64_t peer_id, const placement::Route& route);
 absl::Status EpochNotMatch(const placement::Route& route);
 absl::Status KeyNotInRegion(std::string_view key, const placement::Route& route);
 absl::Status EntryTooLarge(int64_t bytes, const placement::Route& route);
-absl::Status ServerIsBusy();
+absl::Status ServerIsBusy(std::string_view reason = "too many requests are under way");
 
 std::optional<errorpb::Error> RegionErrorIn(const absl::Status& status);
 

@@ -12,6 +12,11 @@ namespace {
 constexpr int64_t kOperationBytes = 2 * kKiB;
 constexpr int64_t kCommandBytes = sizeof(kv::Command) + sizeof(kv::Result);
 
+// Clients try a busy node again, and so ride out its restart.
+absl::Status AsClientsSee(const absl::Status& failure) {
+  return absl::IsCancelled(failure) ? ServerIsBusy(failure.message()) : failure;
+}
+
 }  // namespace
 
 absl::Status CheckCluster(const Store& store, const kvrpcpb::Context& context) {
@@ -28,7 +33,7 @@ absl::Status Job::Add(Operation operation) {
     return ServerIsBusy();
   }
   requests_.push_back(std::move(operation.request));
-  responders_.push_back(std::move(operation.respond));
+  responders_.push_back({std::move(operation.respond), !operation.writes});
   reading_ = std::move(operation.reading);
   return absl::OkStatus();
 }
@@ -36,11 +41,11 @@ absl::Status Job::Add(Operation operation) {
 void Job::Advance(absl::AnyInvocable<void()> done) {
   if (reading_ != nullptr) {
     reading_->Attach(stream_, lease_);
-    store_.region.Traverse(*reading_,
-                           [this, done = std::move(done)](const absl::Status& status) mutable {
-                             requests_[ended_++].status = status.ok() ? reading_->Finish() : status;
-                             done();
-                           });
+    store_.region.Traverse(
+        *reading_, [this, done = std::move(done)](const absl::Status& status) mutable {
+          requests_[ended_++].status = status.ok() ? reading_->Finish() : AsClientsSee(status);
+          done();
+        });
     return;
   }
   store_.region.Submit(std::span(requests_).subspan(ended_),
@@ -52,7 +57,18 @@ void Job::Advance(absl::AnyInvocable<void()> done) {
 
 void Job::Respond(size_t index) {
   kv::Request& request = requests_[index];
-  if (request.status.ok() && responders_[index] != nullptr) responders_[index](request);
+  auto& [respond, refusable] = responders_[index];
+  if (request.status.ok() && respond != nullptr) {
+    int64_t bytes = 0;
+    for (const kv::Result& result : request.results) bytes += std::ssize(result.value);
+    if (!refusable) {
+      lease_.Force(bytes);
+    } else if (!lease_.Grow(bytes)) {
+      request.status = ServerIsBusy();
+    }
+    if (request.status.ok()) respond(request);
+  }
+  request.results.clear();
   // The only guard is the keyspace's.
   if (absl::IsAborted(request.status) && !request.guards.empty()) {
     request.status = absl::NotFoundError(

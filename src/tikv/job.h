@@ -45,14 +45,22 @@ class Job {
   // Of an operation that has ended. If it is OK, the response is complete.
   const absl::Status& status(size_t index) const { return requests_[index].status; }
 
+  // Covers the requests, and the responses of those that have ended.
+  Budget::Lease& lease() { return lease_; }
+
  private:
+  struct Responder {
+    absl::AnyInvocable<void(kv::Request&)> respond;
+    bool refusable;  // It has changed nothing.
+  };
+
   void Respond(size_t index);
 
   Store& store_;
   const rpc::Stream& stream_;
   Budget::Lease lease_;
   std::vector<kv::Request> requests_;
-  std::vector<absl::AnyInvocable<void(kv::Request&)>> responders_;
+  std::vector<Responder> responders_;
   std::unique_ptr<Reading> reading_;
   size_t ended_ = 0;
 };

@@ -40,6 +40,10 @@ Planned Plan(Scope&, kvrpcpb::RawBatchScanRequest&, kvrpcpb::RawBatchScanRespons
 Planned Plan(Scope&, kvrpcpb::RawChecksumRequest&, kvrpcpb::RawChecksumResponse&);
 Planned Plan(Scope&, kvrpcpb::RawCoprocessorRequest&, kvrpcpb::RawCoprocessorResponse&);
 
+// Reads the keys of `ranges`, one in each, on the scan threads.
+Operation PlanLookups(const Scope& scope, std::vector<KeyRange> ranges,
+                      kvrpcpb::RawBatchGetResponse& response);
+
 // InvalidArgument if a request has over `limit` of `what`.
 absl::Status CheckCount(int count, int limit, std::string_view what);
 // The parts of a request's ranges that are in its region.

@@ -3,6 +3,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "kv/region.h"
 #include "tikv/errors.h"
 #include "tikv/operation.h"
 
@@ -120,6 +121,14 @@ Planned Plan(Scope& scope, kvrpcpb::RawGetKeyTTLRequest& request,
 Planned Plan(Scope& scope, kvrpcpb::RawBatchGetRequest& request,
              kvrpcpb::RawBatchGetResponse& response) {
   ABSL_RETURN_IF_ERROR(CheckCount(request.keys_size(), kMaxKeys, "keys"));
+  if (std::cmp_greater(request.keys_size(), kv::Region::kMaxPointReads)) {
+    std::vector<KeyRange> ranges;
+    for (const std::string& key : request.keys()) {
+      ABSL_ASSIGN_OR_RETURN(const kv::Key ours, scope.Key(key));
+      ranges.push_back({ours.stored, Successor(ours.stored)});
+    }
+    return PlanLookups(scope, std::move(ranges), response);
+  }
   Operation operation;
   std::vector<std::string> keys;
   for (std::string& key : *request.mutable_keys()) {

@@ -17,8 +17,9 @@ constexpr int kMaxRanges = 10'240;
 // What a pair takes in memory, beyond its bytes.
 constexpr int64_t kPairOverheadBytes = 128;
 
-// It is never cut short for time or size: to a client, a short page means the end of the region.
-class Scan final : public Reading {
+// Unless asked, it is never cut short for time or size: to TiKV's clients, a short page means the
+// end of the region.
+class Scan : public Reading {
  public:
   struct Options {
     uint32_t limit;  // For each range.
@@ -55,6 +56,28 @@ class Scan final : public Reading {
   uint32_t taken_ = 0;  // From this range.
 };
 
+// One range, for a client that bounds its pages by size.
+class SizedScan final : public Scan {
+ public:
+  SizedScan(std::vector<KeyRange> ranges, Options options, std::string prefix,
+            uint64_t enough_bytes, kvrpcpb::RawScanResponse& response)
+      : Scan(std::move(ranges), options, std::move(prefix), *response.mutable_kvs()),
+        enough_bytes_(enough_bytes),
+        response_(response) {}
+
+  bool Visit(const Item& item) override {
+    const bool more = Scan::Visit(item);
+    response_.set_had_enough(std::cmp_greater_equal(reserved(), enough_bytes_));
+    return more && !response_.had_enough();
+  }
+
+ private:
+  bool WantsAnotherStep() override { return !response_.had_enough(); }
+
+  uint64_t enough_bytes_;
+  kvrpcpb::RawScanResponse& response_;
+};
+
 class Checksum final : public Reading {
  public:
   Checksum(std::vector<KeyRange> ranges, std::string prefix, kvrpcpb::RawChecksumResponse& response)
@@ -78,7 +101,8 @@ class Checksum final : public Reading {
 
 absl::StatusOr<KeyRange> ScanRange(Scope& scope, std::string_view start, std::string_view end,
                                    bool reverse) {
-  return reverse ? scope.ClippedRange(end, start) : scope.ClippedRange(start, end);
+  if (reverse) std::swap(start, end);
+  return scope.ClippedRange(start, end);
 }
 
 }  // namespace
@@ -94,11 +118,22 @@ absl::StatusOr<std::vector<KeyRange>> ClippedRanges(
   return clipped;
 }
 
+Operation PlanLookups(const Scope& scope, std::vector<KeyRange> ranges,
+                      kvrpcpb::RawBatchGetResponse& response) {
+  return {.reading = std::make_unique<Scan>(std::move(ranges), Scan::Options{.limit = 1},
+                                            scope.prefix(), *response.mutable_pairs())};
+}
+
 Planned Plan(Scope& scope, kvrpcpb::RawScanRequest& request, kvrpcpb::RawScanResponse& response) {
   const Scan::Options options{request.limit(), request.key_only(), request.reverse()};
   std::vector<KeyRange> ranges;
   ABSL_ASSIGN_OR_RETURN(ranges.emplace_back(),
                         ScanRange(scope, request.start_key(), request.end_key(), options.reverse));
+  if (request.enough_bytes() != 0) {
+    return Operation{.reading =
+                         std::make_unique<SizedScan>(std::move(ranges), options, scope.prefix(),
+                                                     request.enough_bytes(), response)};
+  }
   return Operation{.reading = std::make_unique<Scan>(std::move(ranges), options, scope.prefix(),
                                                      *response.mutable_kvs())};
 }

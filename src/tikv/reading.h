@@ -28,6 +28,7 @@ class Reading : public kv::Traversal {
   std::span<const KeyRange> remaining() const { return std::span(ranges_).subspan(current_); }
   // Takes memory for the response. If that is over a limit, the reading fails and this is false.
   bool Reserve(int64_t bytes);
+  int64_t reserved() const { return reserved_; }
 
  private:
   // These are asked before each step.

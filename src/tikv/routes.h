@@ -17,7 +17,7 @@ struct Store {
   kv::Region& region;
   const placement::Placement& placement;
   Counters counters;
-  // Room for the largest reply, and as much again.
+  // Room for the largest reply, and as much again for the others.
   Budget budget{2 * kMaxTransferBytes};
 };
 

@@ -28,20 +28,15 @@ void Serve(Store& store, Method method, rpc::Call<Request, Response>& call) {
     call.Reply(status);
     return;
   }
-  auto job = std::make_unique<Job>(store, call.stream());
+  call.kept = std::make_shared<Job>(store, call.stream());
+  Job& job = *static_cast<Job*>(call.kept.get());
   Planned operation = Admit(store, method, call.request, call.response);
-  const absl::Status status = operation.ok() ? job->Add(*std::move(operation)) : operation.status();
+  const absl::Status status = operation.ok() ? job.Add(*std::move(operation)) : operation.status();
   if (!status.ok()) {
     Reply(call, status);
     return;
   }
-  Job& started = *job;
-  started.Advance([&call, job = std::move(job)]() mutable {
-    const absl::Status outcome = job->status(0);
-    // After the reply the server may stop, and take the store with it.
-    job.reset();
-    Reply(call, outcome);
-  });
+  job.Advance([&] { Reply(call, job.status(0)); });
 }
 
 template <typename Request, typename Response>

@@ -15,6 +15,9 @@ class Context {
   // Loads those of `files` that are given. The error names the flag of the one at fault.
   static absl::StatusOr<Context> Load(const Files& files);
 
+  // FailedPrecondition if our own certificate has expired.
+  absl::Status CheckExpiry() const;
+
  private:
   friend class Session;
   Context();

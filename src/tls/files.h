@@ -8,7 +8,10 @@ namespace ebbkv::tls {
 struct Files {
   std::string cert;  // Ours, followed by any intermediate certificates.
   std::string key;
-  std::string ca;  // Who signs the other side's certificate.
+  std::string ca;         // Who signs the other side's certificate.
+  bool demanded = false;  // A client is to use TLS even with none of the files.
+
+  bool in_use() const { return demanded || !cert.empty() || !ca.empty(); }
 };
 
 }  // namespace ebbkv::tls

@@ -30,7 +30,8 @@ Session::Progress Session::Write(std::string_view bytes) {
 }
 
 void Session::EndOutput() {
-  SSL_shutdown(ssl_.get());
+  // A second call would wait for the other side's end, and take its data for a fault.
+  if ((SSL_get_shutdown(ssl_.get()) & SSL_SENT_SHUTDOWN) == 0) SSL_shutdown(ssl_.get());
   ERR_clear_error();
 }
 

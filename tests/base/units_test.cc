@@ -57,7 +57,7 @@ TEST(AddressTest, TakesTheUsualSpellings) {
   EXPECT_TRUE(ValueOrDie(Address::Resolve("localhost:1")).IsLoopback());
   EXPECT_FALSE(ValueOrDie(Address::Resolve("0.0.0.0:1")).IsLoopback());
   for (const char* text : {"", "localhost", "127.0.0.1:65536", "127.0.0.1:-1"}) {
-    EXPECT_THAT(Address::Resolve(text).status().message(), HasSubstr("127.0.0.1:6379")) << text;
+    EXPECT_THAT(Address::Resolve(text).status().message(), HasSubstr("HOST:PORT")) << text;
   }
 }
 

@@ -90,6 +90,36 @@ TEST_F(ClientTest, AStaleRouteABusyNodeAndALostAnswerAreTriedAgain) {
   EXPECT_EQ(lookups, 5);
 }
 
+TEST_F(ClientTest, AWriteIsSentAgainOnlyIfItWasRefused) {
+  std::atomic<int> puts = 0;
+  served().router.Add<kvrpcpb::RawPutRequest, kvrpcpb::RawPutResponse>(
+      "/tikvpb.Tikv/RawPut", rpc::Arity::kUnary, [&](auto& call) {
+        const bool refused = ++puts == 1 && tikv::Report(tikv::ServerIsBusy(), call.response);
+        call.Reply(refused ? absl::OkStatus() : absl::UnavailableError("connection reset"));
+      });
+  const absl::Status status = Client().Put("k", "v", std::nullopt);
+  EXPECT_TRUE(absl::IsUnknown(status));
+  EXPECT_THAT(status.message(), HasSubstr("may or may not"));
+  EXPECT_EQ(puts, 2);
+}
+
+TEST_F(ClientTest, AWriteThatCouldNotBeSentIsNotInDoubt) {
+  timeout = 3s;
+  const RawKv db = Client();
+  ASSERT_OK(db.Put("k", "v", std::nullopt));
+  served().server.reset();
+  EXPECT_TRUE(absl::IsUnavailable(db.Get("k").status()));
+  EXPECT_TRUE(absl::IsUnavailable(db.Put("k", "v", std::nullopt)));
+}
+
+TEST_F(ClientTest, AScansPageEndsAfterALargeValue) {
+  const RawKv db = Client();
+  for (const char* key : {"a", "c", "e"}) ASSERT_OK(db.Put(key, "small", std::nullopt));
+  for (const char* key : {"b", "d"}) ASSERT_OK(db.Put(key, std::string(kMiB, 'v'), std::nullopt));
+  EXPECT_THAT(KeysOf(db, {.span = {.to = "z"}}), ElementsAre("a", "b", "c", "d", "e"));
+  EXPECT_EQ(Requests(tikv::Method::kScan), 3);
+}
+
 TEST_F(ClientTest, WhatWouldFailAgainIsNotTriedAgain) {
   failures = {tikv::EntryTooLarge(1, route()), absl::DataLossError("damaged")};
   const RawKv db = Client();
@@ -118,8 +148,9 @@ TEST_F(ClientTest, ADeleteIsSplitByRegionAndSize) {
 
 TEST_F(ClientTest, AReverseScanFromARegionsFirstKeyStartsInTheOneBefore) {
   const std::string bound = route().published.end;
-  for (const std::string& key : {std::string("a"), bound})
+  for (const std::string& key : {std::string("a"), bound}) {
     ASSERT_OK(Client().Put(key, "v", std::nullopt));
+  }
   EXPECT_THAT(KeysOf(Client(), {.span = {.to = bound}, .direction = Direction::kReverse}),
               ElementsAre("a"));
 }

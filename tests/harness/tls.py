@@ -1,6 +1,7 @@
 """Throwaway certificates for a node, its clients, and a stranger."""
 
 import ssl
+from datetime import datetime
 from pathlib import Path
 
 import trustme
@@ -25,6 +26,9 @@ class Certificates:
         )
         self.client_cert, self.client_key = save("client", ours.issue_cert("client"))
         self.stranger_cert, self.stranger_key = save("stranger", theirs.issue_cert("stranger"))
+        self.expired_cert, self.expired_key = save(
+            "expired", ours.issue_cert("localhost", not_after=datetime(2020, 1, 1))
+        )
 
     @property
     def serve_flags(self) -> list[str]:

@@ -171,3 +171,20 @@ def test_a_sum_is_exact_while_it_fits_and_does_not_wrap_when_it_does_not(tools, 
 )
 def test_bad_input_is_named(loaded, arguments, culprit):
     assert culprit in error_of(loaded.run("query", *arguments.split())).lower()
+
+
+def test_unsigned_integers_stay_exact(start_node):
+    tools = Tools(start_node())
+    for key, number in [("a", 2**64 - 1), ("b", -2)]:
+        tools.text("put", key, json.dumps({"n": number}))
+    assert tools.text("query", "max", "n") == f"{2**64 - 1}\n"
+    assert tools.text("query", "sum", "n") == f"{2**64 - 3}\n"
+    assert "2 of 2 keys have no number in typo" in tools.run("query", "sum", "typo").stderr
+
+
+@pytest.mark.parametrize("bound", ["", "a"])
+def test_an_empty_range_has_empty_buckets(start_node, bound):
+    tools = Tools(start_node())
+    tools.text("put", "a", "v", "--ttl", "1h")
+    answer = tools.json("query", "expiry", "--from", bound, "--to", bound, "--buckets", "2h")
+    assert [bucket["keys"] for bucket in answer["buckets"]] == [0, 0]

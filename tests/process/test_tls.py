@@ -1,5 +1,6 @@
 """TLS on the Redis, HTTP and gRPC ports."""
 
+import os
 import socket
 import ssl
 from contextlib import ExitStack
@@ -14,7 +15,6 @@ from harness.resp import encode
 from process.loading import put, value_of
 from process.observing import MIB, PASSWORD, error_of, is_error
 
-# A refused tool tries again until its time is up.
 BRIEFLY = ["--timeout", "500ms"]
 
 
@@ -153,3 +153,38 @@ def test_half_a_configuration_names_the_other_half(refusal, certificates):
     assert "--tls-key" in refusal("--tls-cert", certificates.server_cert)
     assert "--tls-cert" in refusal("--tls-key", certificates.server_key)
     assert "--tls-cert" in refusal("--tls-ca", certificates.ca)
+
+
+def test_a_client_that_ends_its_input_gets_its_replies(node, certificates):
+    host, port = node.redis_addr.split(":")
+    plain = socket.create_connection((host, int(port)))
+    with certificates.context().wrap_socket(plain, server_hostname=host) as wire:
+        # The sync makes the reply come after the end.
+        wire.sendall(encode(["INCR", "n"]))
+        socket.socket.shutdown(wire, socket.SHUT_WR)
+        assert wire.recv(100) == b":1\r\n"
+
+
+def test_input_after_quit_does_not_cost_the_reply(client):
+    client.send(encode(["QUIT"]) + encode(["PING"]) * MIB)
+    assert client.read_until_closed() == [OK]
+
+
+@pytest.mark.parametrize("by", ["scheme", "certificate"])
+def test_a_tool_asked_for_tls_never_speaks_in_the_clear(start_node, certificates, by):
+    node = start_node()
+    scheme, flags = ("https://", []) if by == "scheme" else ("", certificates.client_flags[2:])
+    for flag, address in [("--http-addr", node.http_addr), ("--addr", node.grpc_addr)]:
+        assert address in error_of(run("status", flag, scheme + address, *flags, *BRIEFLY))
+
+
+def test_a_pipe_is_refused_for_a_certificate(node, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert "save it to a file" in error_of(Tools(node).run("scan", "--tls-ca", tmp_path / "pipe"))
+
+
+def test_an_expired_certificate_is_named(start_node, certificates):
+    expired = ["--tls-cert", certificates.expired_cert, "--tls-key", certificates.expired_key]
+    node = start_node(*expired)
+    assert "has expired" in node.log()
+    assert "has expired" in error_of(Tools(node, *expired).run("scan"))

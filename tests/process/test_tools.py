@@ -1,10 +1,12 @@
 """get, put, ttl, del and scan, checked through Redis, which shares their keys."""
 
 import base64
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import OK, run, wait_until
+from harness import OK, program, run, wait_until
 from process.loading import FAR_MS, load
 from process.observing import KIB, MIB, error_of
 
@@ -24,7 +26,9 @@ def test_put_get_and_del(tools, client):
     assert client.call("KEYS", "*") == [b"kept"]
 
 
-@pytest.mark.parametrize("word", ["[a,b]", "[[11]]", "[[]]", "[]", "{}", "++", "%%", "scan", "-5", ""])
+@pytest.mark.parametrize(
+    "word", ["[a,b]", "[[11]]", "[[]]", "[]", "{}", "++", "%%", "scan", "-5", ""]
+)
 def test_a_word_that_means_something_to_the_flag_parser_stays_as_typed(tools, client, word):
     load(client, [["SET", "a", "kept"]])
     tools.text("put", word, word)
@@ -165,3 +169,30 @@ def test_clock_accept_answers_as_it_does_over_http(node, tools):
     over_http = run("clock", "accept", "--http-addr", node.http_addr)
     assert over_http.returncode == 0
     assert tools.text("clock", "accept").split()[0] == over_http.stdout.split()[0]
+
+
+def test_words_after_two_dashes_are_keys(node, client):
+    load(client, (["SET", key, "v"] for key in ["a", "-x", "--version", "--", "kept"]))
+    assert run("del", "--addr", node.grpc_addr, "a", "--", "-x", "--version", "--").stdout == "OK\n"
+    assert client.call("KEYS", "*") == [b"kept"]
+
+
+def test_an_empty_keyspace_name_is_not_taken_for_none(tools, client):
+    load(client, [["SET", "k", "v"]])
+    assert "empty" in error_of(tools.run("del", "k", "--keyspace", ""))
+    assert "empty" in error_of(tools.run("keyspace", "drop", ""))
+    assert client.call("GET", "k") == b"v"
+
+
+def test_a_ttl_is_shown_in_full(tools):
+    tools.text("put", "k", "v", "--ttl", "25h30m")
+    assert tools.text("ttl", "k").startswith("25h")
+
+
+@pytest.mark.parametrize("command", ["status", "keyspace list"])
+def test_output_that_cannot_be_written_is_an_error(node, command):
+    with Path("/dev/full").open("w") as full:
+        words = [program(), *command.split(), "--addr", node.grpc_addr]
+        result = subprocess.run(words, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert result.returncode == 1
+    assert "cannot write the output" in result.stderr

@@ -27,6 +27,17 @@ TEST(ConditionTest, ComparesFieldsOfTheSameType) {
   }
 }
 
+TEST(ConditionTest, UnsignedIntegersAreExact) {
+  EXPECT_TRUE(Holds("id=9223372036854775809", R"({"id": 9223372036854775809})"));
+  EXPECT_FALSE(Holds("id=9223372036854775808", R"({"id": 9223372036854775809})"));
+}
+
+TEST(ConditionTest, PathsMayStartAsInJqOrJsonPath) {
+  for (const char* condition : {".a.b=YQ==", "$.a.b=YQ=="}) {
+    EXPECT_TRUE(Holds(condition, R"({"a": {"b": "YQ=="}})")) << condition;
+  }
+}
+
 TEST(ConditionTest, AValueThatIsNotJsonPassesNone) {
   const std::string deep = R"({"a":)" + std::string(100'000, '[') + std::string(100'000, ']') + "}";
   for (const std::string& value :
@@ -36,7 +47,8 @@ TEST(ConditionTest, AValueThatIsNotJsonPassesNone) {
 }
 
 TEST(ConditionTest, MalformedOnesAreRefused) {
-  for (const char* text : {"", ">1", "a=", "a=>1", "a===1", "a!", "a=[1]", "a={}"}) {
+  for (const char* text :
+       {"", ">1", "a=", "a=>1", "a===1", "a!", "a=[1]", "a={}", "a='x'", "a=1 and b>2"}) {
     EXPECT_TRUE(absl::IsInvalidArgument(Condition::Parse(text).status())) << text;
   }
 }

@@ -13,9 +13,9 @@ namespace ebbkv {
 class GrpcTest : public NodeTest {
  protected:
   struct Served {
-    explicit Served(kv::Node& node)
+    Served(kv::Node& node, int64_t budget_bytes)
         : placement(ValueOrDie(placement::Placement::Open(node))),
-          store{node.region(), *placement} {
+          store{node.region(), *placement, {}, tikv::Budget(budget_bytes)} {
       tikv::AddStoreRoutes(router, store);
       tikv::AddPlacementRoutes(router, *placement, advertisement);
     }
@@ -29,7 +29,7 @@ class GrpcTest : public NodeTest {
   };
 
   Served& served() {
-    if (served_ == nullptr) served_ = std::make_unique<Served>(node());
+    if (served_ == nullptr) served_ = std::make_unique<Served>(node(), budget_bytes);
     return *served_;
   }
 
@@ -54,7 +54,7 @@ class GrpcTest : public NodeTest {
   }
 
   static std::vector<std::string> KeysOf(const client::RawKv& client,
-                                         client::ScanOptions options = {}) {
+                                         const client::ScanOptions& options = {}) {
     std::vector<std::string> keys;
     EXPECT_OK(client.Scan(options, [&](std::string_view key, std::string_view) {
       keys.emplace_back(key);
@@ -70,6 +70,7 @@ class GrpcTest : public NodeTest {
   }
 
   Millis timeout = 5min;
+  int64_t budget_bytes = kMaxTransferBytes;
 
  private:
   std::unique_ptr<Served> served_;

@@ -50,8 +50,9 @@ TEST_P(RawExpiryTest, HoweverAKeyWasSeenGoneItStaysGone) {
 
 TEST_P(RawExpiryTest, TheBoundsOfQueriesAreInclusive) {
   const RawKv db = Db();
-  for (const Millis ttl : {999ms, 1000ms, 1001ms})
+  for (const Millis ttl : {999ms, 1000ms, 1001ms}) {
     ASSERT_OK(db.Put(std::to_string(ttl.count()), "", ttl));
+  }
   ASSERT_OK(db.Put("permanent", "", std::nullopt));
 
   v1::Query query;
