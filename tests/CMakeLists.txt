@@ -37,6 +37,7 @@ target_link_libraries(placement_test PRIVATE ebbkv_placement)
 target_link_libraries(query_test PRIVATE ebbkv_query)
 target_link_libraries(tikv_test PRIVATE ebbkv_client ebbkv_tikv)
 target_link_libraries(client_test PRIVATE ebbkv_client ebbkv_tikv)
+include(placement/scheduler.cmake OPTIONAL)
 
 # `./dev fuzz` builds the first with clang, and the package test builds the second from outside.
 # They are named here so that clang-tidy sees them.
