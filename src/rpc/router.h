@@ -69,7 +69,7 @@ class Router {
  public:
   using Factory = std::function<std::shared_ptr<Handler>(Stream&)>;
 
-  void Add(std::string path, Factory factory) { factories_[std::move(path)] = std::move(factory); }
+  void Add(std::string_view path, Factory factory) { factories_[path] = std::move(factory); }
 
   template <typename Request, typename Response>
   void Add(const std::string& path, Arity arity, Call<Request, Response>::Method method) {
