@@ -18,7 +18,8 @@ cmd_sanitize() {
   say "Unit tests under ASan and UBSan"
   configure "$dir" -DEBBKV_SANITIZE=address,undefined
   cmake --build "$dir" --target unit_tests
-  run_unit_tests "$dir"
+  # The prebuilt protobuf changes repeated fields without telling ASan.
+  ASAN_OPTIONS=detect_container_overflow=0 run_unit_tests "$dir"
 }
 
 # run_fuzzer LIBFUZZER_ARGUMENTS...
