@@ -8,8 +8,13 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$ROOT/tools/env.sh"
 
 MODULE=github.com/pingcap/go-ycsb@v1.0.3
-# Covers the module's go.sum, and so everything that it depends on.
 MODULE_SUM=h1:WP3/GwQWGBA148h+5s1ZpyF+pjqLTJY3SIIz8RkkbpQ=
+
+CLIENTS=$ROOT/tests/clients/go
+# What it needs beyond the libraries that the tests of the clients pin.
+EXTRAS=(github.com/HdrHistogram/hdrhistogram-go@v1.1.2 github.com/chzyer/readline@v1.5.1
+  github.com/magiconair/properties@v1.8.10 github.com/olekukonko/tablewriter@v0.0.5
+  github.com/spf13/cobra@v1.10.2)
 
 # go_in DIRECTORY ARGUMENTS...
 go_in() { "$ROOT/tests/clients/with_toolchains.sh" go go -C "$@"; }
@@ -22,16 +27,22 @@ build() {
     die "could not download $MODULE: $download"
   [[ $download == *"\"$MODULE_SUM\""* ]] || die "the checksum of $MODULE is not $MODULE_SUM"
   cp -r --no-preserve=mode "$(sed -En 's/^\s*"Dir": "(.*)",$/\1/p' <<<"$download")/." "$source"
-  # The only edit: main does not import the other drivers, with their many large SDKs.
-  # It needs a copy, as Go allows no overlay on its module cache.
+  # Only the Redis and raw TiKV drivers are built, as the others bring many large SDKs.
   sed -Ei '\#/go-ycsb/db/#{\#/(tikv|redis)"#!d}' "$source/cmd/go-ycsb/main.go"
-  go_in "$source" build -buildvcs=false -ldflags=-w -o "$1/go-ycsb" ./cmd/go-ycsb
+  sed -i '/case "txn"/,+1d' "$source/db/tikv/db.go"
+  rm "$source/db/tikv/txn.go"
+  # They get the clients that the tests use, in place of pre-releases from 2022.
+  sed -i 's#go-redis/redis/v9#redis/go-redis/v9#' "$source/db/redis/db.go"
+  sed "s#^module .*#module ${MODULE%@*}#" "$CLIENTS/go.mod" >"$source/go.mod"
+  cp "$CLIENTS/go.sum" "$source"
+  go_in "$source" get "${EXTRAS[@]}"
+  go_in "$source" build -mod=mod -buildvcs=false -ldflags=-w -o "$1/go-ycsb" ./cmd/go-ycsb
   mv "$source/workloads" "$1"
   rm -rf "$source"
 }
 
-# Named after this recipe and the pin of Go, so that changing either gives a fresh build.
-recipe=$({ cat "${BASH_SOURCE[0]}" && grep -E '^ *- go\b' "$ROOT/tools/envs/clients.yml"; } | sha256sum)
+# Named after this recipe and the pins, so that changing any gives a fresh build.
+recipe=$(cat "${BASH_SOURCE[0]}" "$CLIENTS/go.mod" "$ROOT/tools/envs/clients.yml" | sha256sum)
 home=$CACHE/go-ycsb/${recipe:0:12}
 mkdir -p "${home%/*}"
 (

@@ -1,4 +1,4 @@
-"""go-ycsb's own workloads through its TiKV driver, whose client-go dates from July 2022."""
+"""go-ycsb's own workloads through its raw TiKV driver."""
 
 import json
 import re
