@@ -6,17 +6,18 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/synchronization/mutex.h"
+#include "base/executor.h"
 
 namespace ebbkv {
 
 // Starts tasks in the order given. Callers bound the queue, by each having one task in it at most.
 // The destructor runs all that is queued, and all that those tasks queue in turn.
-class ThreadPool {
+class ThreadPool final : public Executor {
  public:
   ThreadPool(const char* name, int threads);
-  ~ThreadPool();
+  ~ThreadPool() override;
 
-  void Run(absl::AnyInvocable<void()> task);
+  void Run(absl::AnyInvocable<void()> task) override;
 
  private:
   void Work();

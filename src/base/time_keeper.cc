@@ -24,6 +24,15 @@ absl::Status TimeKeeper::CheckDowntime(const Clock& clock, Time floor) {
 TimeKeeper::TimeKeeper(const Clock& clock, Time floor)
     : clock_(clock), offset_(std::max(WallOffset(), floor.time_since_epoch() - clock.Elapsed())) {}
 
+TimeKeeper::TimeKeeper(const Clock& clock, Time floor, Told)
+    : clock_(clock),
+      follows_wall_clock_(false),
+      offset_(floor.time_since_epoch() - clock.Elapsed()) {}
+
+void TimeKeeper::AdvanceTo(Time time) {
+  RaiseTo(offset_, time.time_since_epoch() - clock_.Elapsed());
+}
+
 std::chrono::nanoseconds TimeKeeper::WallOffset() const {
   // In this order, a pause between the readings cannot look like a forward step.
   const auto wall = clock_.Wall();
@@ -33,7 +42,9 @@ std::chrono::nanoseconds TimeKeeper::WallOffset() const {
 Time TimeKeeper::Now() {
   const auto wall = clock_.Wall();
   const auto elapsed = clock_.Elapsed();
-  if (wall - elapsed - offset_.load() <= kMaxStep) RaiseTo(offset_, wall - elapsed);
+  if (follows_wall_clock_ && wall - elapsed - offset_.load() <= kMaxStep) {
+    RaiseTo(offset_, wall - elapsed);
+  }
   return Time(std::chrono::floor<Millis>(elapsed + offset_.load()));
 }
 

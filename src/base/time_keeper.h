@@ -23,7 +23,13 @@ class TimeKeeper {
   // Starts at the wall clock or `floor`, whichever is later. `clock` must outlive the keeper.
   TimeKeeper(const Clock& clock, Time floor);
 
+  // For a member of a cluster, which does not trust its own wall clock. It starts at `floor`, and
+  // jumps only by AdvanceTo().
+  struct Told {};
+  TimeKeeper(const Clock& clock, Time floor, Told);
+
   Time Now();
+  void AdvanceTo(Time time);
   // The wall clock minus Now().
   Millis Skew();
   // Set while the wall clock and Now() differ noticeably.
@@ -35,6 +41,7 @@ class TimeKeeper {
   std::chrono::nanoseconds WallOffset() const;
 
   const Clock& clock_;
+  const bool follows_wall_clock_ = true;
   // Now() is the elapsed time plus this. It only grows.
   std::atomic<std::chrono::nanoseconds> offset_;
 };

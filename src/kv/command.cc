@@ -1,5 +1,7 @@
 #include "kv/command.h"
 
+#include <algorithm>
+
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "base/units.h"
@@ -46,7 +48,45 @@ absl::Status Check(const Scan& command) {
                          : absl::OkStatus();
 }
 
+bool Holds(std::span<const KeyRange> ranges, const Key& key) {
+  return std::ranges::any_of(ranges,
+                             [&](const KeyRange& range) { return range.Contains(key.stored); });
+}
+
+template <typename AnyCommand>
+bool Holds(std::span<const KeyRange> ranges, const AnyCommand& command) {
+  if constexpr (requires { command.range; }) {
+    return IsWithin(command.range, ranges);
+  } else {
+    return Holds(ranges, command.key);
+  }
+}
+
+bool Holds(std::span<const KeyRange> ranges, const PutAll& command) {
+  return std::ranges::all_of(command.pairs,
+                             [&](const auto& pair) { return Holds(ranges, pair.first); });
+}
+
+bool Holds(std::span<const KeyRange> ranges, const Copy& command) {
+  return Holds(ranges, command.from) && Holds(ranges, command.to);
+}
+
+bool Holds(std::span<const KeyRange>, const RaiseFloor&) { return true; }
+
 }  // namespace
+
+bool IsWithin(const KeyRange& range, std::span<const KeyRange> ranges) {
+  return range.empty() || std::ranges::any_of(ranges, [&](const KeyRange& outer) {
+           return outer.begin <= range.begin && range.end <= outer.end;
+         });
+}
+
+bool IsWithin(const Request& request, std::span<const KeyRange> ranges) {
+  const auto holds = [&](const auto& any) { return Holds(ranges, any); };
+  return std::ranges::all_of(request.guards, holds) &&
+         std::ranges::all_of(request.commands,
+                             [&](const Command& command) { return std::visit(holds, command); });
+}
 
 absl::Status CheckLimits(const Command& command) {
   return std::visit([](const auto& any) { return Check(any); }, command);

@@ -4,6 +4,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -194,5 +195,9 @@ struct Request {
   absl::InlinedVector<Result, 1> results;  // One for each command, if `status` is OK.
   Time now;                                // When they ran.
 };
+
+// Whether each key and range that the request touches lies in one of `ranges`.
+bool IsWithin(const Request& request, std::span<const KeyRange> ranges);
+bool IsWithin(const KeyRange& range, std::span<const KeyRange> ranges);
 
 }  // namespace ebbkv::kv

@@ -27,7 +27,7 @@ class Draft {
   };
 
   // `store` must outlive the draft.
-  Draft(const storage::Store& store, Time now) : store_(store), moment_(now, store.floor()) {}
+  Draft(const storage::Store& store, Moment moment) : store_(store), moment_(moment) {}
 
   Time now() const { return moment_.now(); }
 

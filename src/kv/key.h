@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -23,6 +24,11 @@ class Keyspace {
   static Keyspace RawV2(uint32_t id) {
     return Keyspace({kRawV2, 'r', static_cast<char>(id >> 16), static_cast<char>(id >> 8),
                      static_cast<char>(id)});
+  }
+
+  // The first bytes that clients' stored keys can have.
+  static constexpr std::array<char, 4> DataClasses() {
+    return {kRawV1, kRawV2, kRawV1Lock, kRawV1Write};
   }
 
   // The key as its client knows it.

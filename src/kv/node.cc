@@ -40,6 +40,11 @@ absl::StatusOr<std::unique_ptr<Node>> Node::Open(const std::string& path, const 
                                                  rocksdb::Env* env) {
   ABSL_RETURN_IF_ERROR(CheckOptions(options));
   ABSL_ASSIGN_OR_RETURN(auto store, storage::Store::Open(path, options, env));
+  if (store->is_member()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        path,
+        " belongs to a cluster, and may hold old or partial data; read it through the cluster"));
+  }
   const bool used_before = store->applied() != Stamp();
   if (used_before && !options.accept_clock) {
     ABSL_RETURN_IF_ERROR(TimeKeeper::CheckDowntime(*options.clock, store->floor()));

@@ -33,6 +33,18 @@ void Region::Submit(std::span<Request> batch, Done done) {
   }
 }
 
+size_t Region::CountPlainReads(std::span<const Request> batch) {
+  if (IsLoneRangeRead(batch.front())) return 1;
+  const std::span run(batch.begin(), std::ranges::find_if(batch, IsLoneRangeRead));
+  const auto only_gets = [](const Request& request) {
+    return request.guards.empty() &&
+           std::ranges::all_of(request.commands, [](const Command& command) {
+             return std::holds_alternative<Get>(command);
+           });
+  };
+  return std::ranges::all_of(run, only_gets) ? run.size() : 0;
+}
+
 void Region::Call(Request& request) {
   absl::Notification answered;
   Submit({&request, 1}, [&](size_t) { answered.Notify(); });
@@ -66,7 +78,7 @@ bool Region::TryPointReads(std::span<Request> requests) {
     }
   }
   // The floor is read before the records and the time after them, so no record is newer than it.
-  const Time floor = store_.floor();
+  const Time floor = log_.floor();
   std::optional<Moment> taken;
   const auto moment = [&]() -> Moment& {
     return taken ? *taken : taken.emplace(time_.Now(), floor);
@@ -110,7 +122,7 @@ bool Region::TryRangeRead(Request& request) {
   request.status = CheckLimits(request.commands.front());
   if (!request.status.ok()) return true;
 
-  Draft view(store_, request.now);
+  Draft view(store_, {request.now, log_.floor()});
   const auto walk = [&](KeyRange& range, storage::Store::WalkVisitor visit) -> absl::Status {
     if (scans_canceled_) return Stopping();
     ABSL_RETURN_IF_ERROR(view.Walk(range, visit));
@@ -141,7 +153,7 @@ void Region::QueueStep(ThreadPool& threads, Traversal& traversal, Time now, Fini
       }
     };
     // Every step keeps the time of the first, so the floor has to rise at most once.
-    Moment moment(now, store_.floor());
+    Moment moment(now, log_.floor());
     const absl::Status status = Step(traversal, *range, moment);
     if (status.ok() && moment.ahead_of_floor()) {
       RaiseFloorThen(std::move(next));

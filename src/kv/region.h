@@ -35,13 +35,21 @@ class Region {
 
   // All four must outlive the region.
   Region(const storage::Store& store, TimeKeeper& time, Log& log, ScanThreads& scan_threads)
-      : store_(store), time_(time), scan_threads_(scan_threads), writes_(store, time, log) {}
+      : store_(store),
+        time_(time),
+        log_(log),
+        scan_threads_(scan_threads),
+        writes_(store, time, log) {}
 
   // Answers one or more requests from the front of `batch`, in order, and then calls `done`, on
   // any thread and perhaps before returning. Submit the rest again when there is room for their
   // replies. Never waits for a sync, a write stall or a scan.
   // The region and `batch`, which must not be empty, have to stay until `done` is called.
   void Submit(std::span<Request> batch, Done done);
+
+  // How many requests at the front of `batch` Submit() might answer from the store alone. If none,
+  // all that it answers goes through the log.
+  static size_t CountPlainReads(std::span<const Request> batch);
 
   // Submits one request and waits for it.
   void Call(Request& request);
@@ -66,6 +74,7 @@ class Region {
 
   const storage::Store& store_;
   TimeKeeper& time_;
+  const Log& log_;
   ScanThreads& scan_threads_;
   WriteQueue writes_;
   std::atomic<bool> scans_canceled_ = false;

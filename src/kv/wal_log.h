@@ -12,6 +12,10 @@ class WalLog final : public Log {
   // `store` must outlive the log.
   explicit WalLog(storage::Store& store) : store_(store) {}
 
+  Time floor() const override { return store_.floor(); }
+  Stamp last_stamp() const override { return store_.applied(); }
+  absl::Status Admit(const Request& /*request*/) const override { return absl::OkStatus(); }
+
   void RequestTurn(Proposer& proposer) override {
     writer_.Run([this, &proposer] {
       const auto entry = proposer.Propose();

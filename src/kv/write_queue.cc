@@ -51,8 +51,8 @@ std::optional<storage::Entry> WriteQueue::Propose() {
   // Batches that arrive from here on wait for the next turn, and its later time. Otherwise one
   // could find a key alive whose deadline had passed before it was even sent.
   size_t batches = CountWaiting();
-  const Stamp stamp = store_.applied().Next(time_.Now());
-  Draft draft(store_, stamp.time());
+  const Stamp stamp = log_.last_stamp().Next(time_.Now());
+  Draft draft(store_, {stamp.time(), log_.floor()});
   headroom_.reset();
 
   for (; batches > 0 && !IsFull(draft); --batches) {
@@ -81,6 +81,7 @@ std::optional<storage::Entry> WriteQueue::Propose() {
 
 absl::Status WriteQueue::EvaluateRequest(Request& request, Draft& draft, int64_t& reply_bytes) {
   request.now = draft.now();
+  ABSL_RETURN_IF_ERROR(log_.Admit(request));
   draft.LimitReading();
   for (const Command& command : request.commands) ABSL_RETURN_IF_ERROR(CheckLimits(command));
   ABSL_RETURN_IF_ERROR(CheckGuards(request, draft));

@@ -21,6 +21,8 @@ class DataDir {
 
   static std::string DbPath(const std::string& path) { return path + "/db"; }
   static std::string FloorPath(const std::string& path) { return path + "/FLOOR"; }
+  static std::string RaftPath(const std::string& path) { return path + "/raft"; }
+  static std::string SnapshotsPath(const std::string& path) { return path + "/snapshots"; }
   static std::string ReservePath(const std::string& path) { return path + "/RESERVE"; }
 
   // What the files under `path` take on disk, as `du` counts.

@@ -179,4 +179,14 @@ absl::StatusOr<std::string> Engine::ReadMeta(std::string_view key) const {
   return value;
 }
 
+absl::StatusOr<std::vector<std::string>> Engine::ListMeta(std::string_view prefix) const {
+  std::vector<std::string> values;
+  const std::unique_ptr<rocksdb::Iterator> it(db_->NewIterator({}, meta()));
+  for (it->Seek(prefix); it->Valid() && it->key().starts_with(prefix); it->Next()) {
+    values.push_back(it->value().ToString());
+  }
+  ABSL_RETURN_IF_ERROR(FromRocks(it->status()));
+  return values;
+}
+
 }  // namespace ebbkv::storage

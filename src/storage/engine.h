@@ -11,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/time.h"
 #include "ebbkv/options.h"
+#include "storage/range_floors.h"
 #include "storage/table_summary.h"
 
 namespace rocksdb {
@@ -26,10 +27,15 @@ namespace ebbkv::storage {
 inline constexpr std::string_view kFloorKey = "floor";
 inline constexpr std::string_view kTimelineKey = "timeline";
 inline constexpr std::string_view kPolicyKey = "policy";
+// Only a member of a cluster has this one, and others that `cluster` names.
+inline constexpr std::string_view kMemberKey = "member";
 
 // What we share with the hooks that RocksDB calls on its own threads. Thread-safe.
 struct EngineState {
   std::atomic<Stamp> synced_floor;
+  // In a member of a cluster, the filter goes by these instead.
+  std::atomic<bool> is_member = false;
+  RangeFloors range_floors;
   SampledKeys sampled_keys;
   std::atomic<uint64_t> flushed_sequence = 0;
   std::atomic<int64_t> flush_bytes = 0;
@@ -66,6 +72,8 @@ class Engine {
 
   // Empty if the record has never been written.
   absl::StatusOr<std::string> ReadMeta(std::string_view key) const;
+  // The values of the records whose keys start with `prefix`.
+  absl::StatusOr<std::vector<std::string>> ListMeta(std::string_view prefix) const;
 
  private:
   Engine();

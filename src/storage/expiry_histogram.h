@@ -20,6 +20,7 @@ class ExpiryHistogram {
 
   int64_t ExpiredBy(Time time) const;
   Deadline first_deadline() const;
+  Deadline last_deadline() const { return buckets_.empty() ? Deadline() : buckets_.back().last; }
 
  private:
   struct Bucket {

@@ -23,17 +23,22 @@ constexpr const char* kSummaryProperty = "ebbkv.summary";
 
 class ExpiryFilter final : public rocksdb::CompactionFilter {
  public:
-  explicit ExpiryFilter(Time floor) : floor_(floor) {}
+  // The floor is read first, as it stops holding for all keys once the store is a member.
+  explicit ExpiryFilter(const EngineState& state) : floor_(state.synced_floor.load().time()) {
+    if (state.is_member) range_floors_ = state.range_floors.Look();
+  }
   const char* Name() const override { return "ebbkv.ExpiryFilter"; }
 
   // RocksDB turns a dropped record into a tombstone, so older versions stay hidden.
-  bool Filter(int, const Slice&, const Slice& value, std::string*, bool*) const override {
+  bool Filter(int, const Slice& key, const Slice& value, std::string*, bool*) const override {
     const auto record = Record::Decode(value.ToStringView());
-    return record && HasPassed(record->deadline, floor_);
+    if (!record || !record->deadline) return false;
+    return *record->deadline <= (range_floors_ ? range_floors_->At(key.ToStringView()) : floor_);
   }
 
  private:
   Time floor_;
+  std::optional<RangeFloors::View> range_floors_;
 };
 
 class ExpiryFilterFactory final : public rocksdb::CompactionFilterFactory {
@@ -44,7 +49,7 @@ class ExpiryFilterFactory final : public rocksdb::CompactionFilterFactory {
   bool ShouldFilterTableFileCreation(TableFileCreationReason) const override { return true; }
   std::unique_ptr<rocksdb::CompactionFilter> CreateCompactionFilter(
       const rocksdb::CompactionFilter::Context&) override {
-    return std::make_unique<ExpiryFilter>(state_.synced_floor.load().time());
+    return std::make_unique<ExpiryFilter>(state_);
   }
 
  private:

@@ -5,6 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -52,6 +53,9 @@ absl::Status Store::Recover(rocksdb::Env& env) {
   ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env));
   ABSL_RETURN_IF_ERROR(SyncDirectory(env, path()));
 
+  ABSL_ASSIGN_OR_RETURN(const std::string member, engine_->ReadMeta(kMemberKey));
+  engine_->state().is_member = !member.empty();
+
   // Opening has flushed the WAL, so all that it held is synced now.
   ABSL_ASSIGN_OR_RETURN(const std::string floor, engine_->ReadMeta(kFloorKey));
   applied_ = std::max(floor_file_->stamp(), Stamp(ByteReader(floor).Read<uint64_t>()));
@@ -64,7 +68,16 @@ absl::Status Store::Recover(rocksdb::Env& env) {
 }
 
 absl::Status Store::Apply(const Entry& entry) {
-  return entry.effects.empty() ? RaiseFloor(entry.stamp) : ApplyEffects(entry);
+  if (entry.effects.empty()) return RaiseFloor(entry.stamp);
+  return Write(entry, entry.stamp, {}, options_.sync == SyncMode::kAlways || entry.reveals_expiry);
+}
+
+absl::Status Store::ApplyCommitted(const Entry& entry, std::span<const MetaChange> changes,
+                                   bool sync) {
+  if (std::ranges::contains(changes, kMemberKey, &MetaChange::key)) {
+    engine_->state().is_member = true;
+  }
+  return Write(entry, std::max(entry.stamp, Stamp(applied().bits() + 1)), changes, sync);
 }
 
 absl::Status Store::RaiseFloor(Stamp stamp) {
@@ -79,7 +92,8 @@ absl::Status Store::RaiseFloor(Stamp stamp) {
   return absl::OkStatus();
 }
 
-absl::Status Store::ApplyEffects(const Entry& entry) {
+absl::Status Store::Write(const Entry& entry, Stamp stamp, std::span<const MetaChange> changes,
+                          bool sync) {
   ABSL_RETURN_IF_ERROR(failure());
   rocksdb::DB& db = engine_->db();
   size_t bytes = 0;
@@ -92,20 +106,23 @@ absl::Status Store::ApplyEffects(const Entry& entry) {
   const auto put_meta = [&](std::string_view key, std::string_view value) {
     return FromRocks(batch.Put(engine_->meta(), key, value));
   };
+  for (const auto& [key, value] : changes) {
+    ABSL_RETURN_IF_ERROR(value ? put_meta(key, *value)
+                               : FromRocks(batch.Delete(engine_->meta(), key)));
+  }
   if (!policy_stored_) ABSL_RETURN_IF_ERROR(put_meta(kPolicyKey, EncodePolicy(options_.reclaim)));
   {
     const absl::MutexLock lock(mutex_);
-    if (timeline_.Note(db.GetLatestSequenceNumber() + 1, entry.stamp.time(),
-                       options_.reclaim.after)) {
+    if (timeline_.Note(db.GetLatestSequenceNumber() + 1, stamp.time(), options_.reclaim.after)) {
       ABSL_RETURN_IF_ERROR(put_meta(kTimelineKey, timeline_.Encode()));
     }
   }
   std::string floor;
-  AppendBigEndian(floor, entry.stamp.bits());
+  AppendBigEndian(floor, stamp.bits());
   ABSL_RETURN_IF_ERROR(put_meta(kFloorKey, floor));
 
   rocksdb::WriteOptions write;
-  write.sync = options_.sync == SyncMode::kAlways || entry.reveals_expiry;
+  write.sync = sync;
   if (const absl::Status status = FromRocks(db.Write(write, &batch)); !status.ok()) {
     floor_limit_ = entry.valid_until;
     engine_->state().set_failure(status);
@@ -114,8 +131,9 @@ absl::Status Store::ApplyEffects(const Entry& entry) {
 
   policy_stored_ = true;
   wal_bytes_ += static_cast<int64_t>(batch.GetDataSize());
-  if (write.sync) RaiseTo(engine_->state().synced_floor, entry.stamp);
-  applied_ = entry.stamp;
+  if (sync) RaiseTo(engine_->state().synced_floor, stamp);
+  applied_ = stamp;
+  if (entry.effects.empty()) return absl::OkStatus();
   const absl::MutexLock lock(mutex_);
   unflushed_.Add(entry, db.GetLatestSequenceNumber());
   return absl::OkStatus();
@@ -169,6 +187,8 @@ Headroom Store::MeasureHeadroom() const {
   lock.Release();
   return disk_.Measure(unflushed);
 }
+
+rocksdb::Env& Store::env() const { return *engine_->db().GetEnv(); }
 
 int64_t Store::MemoryBytes() const {
   using Properties = rocksdb::DB::Properties;

@@ -24,10 +24,16 @@
 
 namespace ebbkv::storage {
 
+// Sets a record of the `meta` column family, or deletes it.
+struct MetaChange {
+  std::string key;
+  std::optional<std::string> value;
+};
+
 // The records of one data directory, and its floor. It reads no clock and judges no deadline:
 // expired records are returned until a compaction drops them.
 //
-// Thread-safe, except that only one thread at a time may call Apply().
+// Thread-safe, except that only one thread at a time may call Apply() or ApplyCommitted().
 class Store {
  public:
   // A record that is passed to a visitor is valid only during the call.
@@ -43,7 +49,8 @@ class Store {
                                                      rocksdb::Env* env = nullptr);
 
   // Every entry stamped up to here is applied and synced, so a deadline at or below it has passed
-  // for good. Read it before the record that it is to judge.
+  // for good. Read it before the record that it is to judge. In a member of a cluster it is only
+  // the latest of many floors, and judges nothing.
   Time floor() const { return engine_->state().synced_floor.load().time(); }
   // The stamp of the last entry applied, synced or not.
   Stamp applied() const { return applied_; }
@@ -61,6 +68,9 @@ class Store {
   // OK means applied, and synced if the sync mode or the entry asks for that. After an error the
   // effects are not visible, but may be after a crash. Stamps must rise.
   absl::Status Apply(const Entry& entry);
+  // For a member of a cluster: applies an entry that a log holds already, and `changes` with it.
+  // Stamps may come in any order. A crash loses only a suffix of the calls since the last sync.
+  absl::Status ApplyCommitted(const Entry& entry, std::span<const MetaChange> changes, bool sync);
   // Syncs the entries applied so far, raising the floor.
   absl::Status Sync();
   Headroom MeasureHeadroom() const;
@@ -77,6 +87,11 @@ class Store {
   // Chosen at random when the directory was created, and never 0.
   absl::StatusOr<uint64_t> Identity() const;
 
+  // True once a record has been written under kMemberKey.
+  bool is_member() const { return engine_->state().is_member; }
+  rocksdb::Env& env() const;
+  RangeFloors& range_floors() const { return engine_->state().range_floors; }
+
   // For the reclaimer.
   Engine& engine() const { return *engine_; }
   const DiskGuard& disk() const { return disk_; }
@@ -89,7 +104,8 @@ class Store {
   Store(std::unique_ptr<DataDir> dir, Options options, rocksdb::Env& env);
 
   absl::Status Recover(rocksdb::Env& env);
-  absl::Status ApplyEffects(const Entry& entry);
+  absl::Status Write(const Entry& entry, Stamp stamp, std::span<const MetaChange> changes,
+                     bool sync);
   absl::Status RaiseFloor(Stamp stamp);
 
   const Options options_;

@@ -86,6 +86,7 @@ class VersionSource::TableRun final : public Run {
   absl::Status Open(const rocksdb::SstFileMetaData& file, std::vector<DeletedRange>& ranges) {
     ABSL_RETURN_IF_ERROR(FromRocks(reader_.Open(file.directory + "/" + file.relative_filename)));
     TableSummary summary = ReadSummary(*reader_.GetTableProperties()).value_or(TableSummary());
+    least_sequence_ = file.smallest_seqno;
     std::ranges::move(summary.deleted_ranges, std::back_inserter(ranges));
     return absl::OkStatus();
   }
@@ -101,8 +102,8 @@ class VersionSource::TableRun final : public Run {
     if (!iterator_->Valid()) return false;
     rocksdb::ParsedEntryInfo entry;
     ABSL_RETURN_IF_ERROR(FromRocks(reader_.ParseTableIteratorKey(iterator_->key(), &entry)));
-    current = MakeVersion(entry.user_key, entry.sequence, entry.type == rocksdb::kEntryPut,
-                          iterator_->value());
+    current = MakeVersion(entry.user_key, std::max(entry.sequence, least_sequence_),
+                          entry.type == rocksdb::kEntryPut, iterator_->value());
     return true;
   }
 
@@ -115,6 +116,7 @@ class VersionSource::TableRun final : public Run {
 
   rocksdb::SstFileReader reader_{SharedOptions()};
   std::unique_ptr<rocksdb::Iterator> iterator_;
+  uint64_t least_sequence_ = 0;  // An ingested table says 0, and only the manifest knows better.
 };
 
 class VersionSource::WalRun final : public Run {
