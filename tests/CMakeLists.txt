@@ -29,15 +29,20 @@ ebbkv_test(storage data_dir_test.cc reclaim_plan_test.cc summary_test.cc)
 ebbkv_test(kv db_test.cc durability_test.cc expiry_test.cc model_test.cc reclaim_test.cc
   traversal_test.cc)
 ebbkv_test(redis resp_parser_test.cc scan_test.cc session_test.cc)
+ebbkv_test(raft log_store_test.cc)
+ebbkv_test(cluster history.cc replication_test.cc reshaping_test.cc sim_cluster.cc simulation_test.cc
+  time_test.cc)
 ebbkv_test(placement placement_test.cc)
 ebbkv_test(query query_test.cc)
 ebbkv_test(tikv pressure_test.cc raw_expiry_test.cc)
 ebbkv_test(client client_test.cc)
+target_link_libraries(raft_test PRIVATE ebbkv_raft)
+target_link_libraries(cluster_test PRIVATE ebbkv_cluster)
 target_link_libraries(placement_test PRIVATE ebbkv_placement)
 target_link_libraries(query_test PRIVATE ebbkv_query)
 target_link_libraries(tikv_test PRIVATE ebbkv_client ebbkv_tikv)
 target_link_libraries(client_test PRIVATE ebbkv_client ebbkv_tikv)
-include(placement/scheduler.cmake OPTIONAL)
+include(placement/scheduler.cmake)
 
 # `./dev fuzz` builds the first with clang, and the package test builds the second from outside.
 # They are named here so that clang-tidy sees them.

@@ -18,6 +18,11 @@ on_files() {
 
 in_clients() { "$ROOT/tests/clients/with_toolchains.sh" "$@"; }
 
+in_binding() {
+  use_toolchain
+  (cd "$ROOT/src/raft/binding" && PATH=$RUST/bin:$PATH CARGO_TARGET_DIR=$ROOT/build/cargo "$ROOT/tools/cargo.sh" "$@")
+}
+
 fix_sources() {
   say "Fixing what can be fixed"
   on_files '*.h' '*.cc' -- "$LINTERS/clang-format" -i
@@ -25,6 +30,7 @@ fix_sources() {
   "$LINTERS/ruff" format --quiet
   in_clients go gofmt -w .
   in_clients rust cargo fmt
+  in_binding fmt
   # What eslint cannot fix, the checks that follow report.
   in_clients node node_modules/.bin/eslint --fix >/dev/null || true
 }
@@ -58,6 +64,12 @@ lint_client_tests() {
   in_clients rust cargo test --quiet --locked --no-run
 }
 
+lint_binding() {
+  say "rustfmt and clippy on the Raft binding"
+  in_binding fmt --check || die "some Rust is not formatted; run ./dev lint --fix"
+  in_binding clippy --quiet --release --locked
+}
+
 # lint_tidy [FILE...]
 lint_tidy() {
   say "clang-tidy"
@@ -83,5 +95,6 @@ cmd_lint() {
   lint_shell
   lint_python
   lint_client_tests
+  lint_binding
   lint_tidy
 }

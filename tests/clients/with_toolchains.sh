@@ -12,16 +12,6 @@ prefix=$(../../dev env $environment)
 export PATH=$prefix/bin:$PATH
 cd "$1"
 
-# Writes Cargo.lock from Cargo.pins, with the `source` line that cargo gives registry crates.
-# To move the pins: with_toolchains.sh rust cargo update, then in the rust folder
-#   grep -v '^source = ' Cargo.lock >Cargo.pins
-restore_cargo_lock() {
-  cargo generate-lockfile --quiet
-  local source
-  source=$(grep -m1 '^source = ' Cargo.lock)
-  sed "/^checksum = /i $source" Cargo.pins >Cargo.lock
-}
-
 case $1 in
   go)
     unset GOROOT
@@ -39,7 +29,7 @@ case $1 in
     export CARGO_HOME=$CACHE/cargo CARGO_TARGET_DIR=$CACHE/cargo/target
     # Lints as it builds. `cargo clippy` would go through every dependency a second time.
     export RUSTC_WORKSPACE_WRAPPER=clippy-driver
-    grep -sv '^source = ' Cargo.lock | cmp --silent Cargo.pins || restore_cargo_lock
+    ../../../tools/cargo.sh fetch --quiet --locked
     ;;
 esac
 exec "${@:2}"

@@ -8,8 +8,8 @@ ROOT = Path(__file__).parents[2]
 ROWS = [
     ["cli"],
     ["redis", "tikv", "admin", "client"],
-    ["placement", "query", "rpc"],
-    ["kv", "tls"],
+    ["cluster", "placement", "query", "rpc"],
+    ["kv", "raft", "tls"],
     ["storage"],
     ["base"],
     ["ebbkv"],

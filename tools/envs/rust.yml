@@ -1,4 +1,4 @@
-# Builds tests/clients/rust. The crates are pinned beside the tests.
+# Builds the Raft binding and tests/clients/rust. The crates are pinned beside each.
 channels: [conda-forge, nodefaults]
 dependencies:
   - rust=1.96.0

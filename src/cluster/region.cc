@@ -1,0 +1,54 @@
+#include "cluster/region.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "kv/key.h"
+
+namespace ebbkv::cluster {
+
+std::vector<KeyRange> StoredRanges(const pb::Region& region) {
+  if (region.id() == kPlacementRegion) return {kv::Keyspace::Metadata().Range()};
+  std::vector<KeyRange> ranges;
+  for (const char key_class : kv::Keyspace::DataClasses()) {
+    KeyRange& range = ranges.emplace_back(KeyRange::WithPrefix({key_class}));
+    if (!region.end().empty()) range.end = absl::StrCat(range.begin, region.end());
+    range.begin += region.start();
+  }
+  return ranges;
+}
+
+bool Contains(const pb::Region& region, std::string_view key) {
+  return region.id() != kPlacementRegion && region.start() <= key &&
+         (region.end().empty() || key < region.end());
+}
+
+bool Overlap(const pb::Region& a, const pb::Region& b) {
+  if (a.id() == kPlacementRegion || b.id() == kPlacementRegion) return a.id() == b.id();
+  return Contains(a, b.start()) || Contains(b, a.start());
+}
+
+const pb::Peer* PeerOn(const pb::Region& region, NodeId node) {
+  const auto found = std::ranges::find(region.peers(), node, &pb::Peer::node);
+  return found == region.peers().end() ? nullptr : &*found;
+}
+
+const pb::Peer* PeerWithId(const pb::Region& region, PeerId id) {
+  const auto found = std::ranges::find(region.peers(), id, &pb::Peer::id);
+  return found == region.peers().end() ? nullptr : &*found;
+}
+
+bool SameEpoch(const pb::Region& a, const pb::Region& b) {
+  return a.version() == b.version() && a.conf_version() == b.conf_version();
+}
+
+bool HasRemoved(const pb::Region& region, PeerId peer) {
+  return peer <= region.conf_version() && PeerWithId(region, peer) == nullptr;
+}
+
+bool HasAbsorbed(const pb::Region& newer, const pb::Region& old) {
+  return newer.id() != old.id() && old.id() != kPlacementRegion &&
+         newer.version() > old.version() && Contains(newer, old.start());
+}
+
+}  // namespace ebbkv::cluster

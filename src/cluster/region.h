@@ -1,0 +1,39 @@
+#pragma once
+
+#include <ebbkv_cluster.pb.h>
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/key_range.h"
+
+// What can be told from the description of a region.
+namespace ebbkv::cluster {
+
+using NodeId = uint64_t;
+using RegionId = uint64_t;
+using PeerId = uint64_t;
+
+// Holds the metadata class, and no range of clients' keys.
+inline constexpr RegionId kPlacementRegion = 1;
+// Holds all clients' keys at first, and the lowest of them ever after.
+inline constexpr RegionId kFirstDataRegion = 2;
+
+// One for each class of keys that the region holds.
+std::vector<KeyRange> StoredRanges(const pb::Region& region);
+// `key` is without its class.
+bool Contains(const pb::Region& region, std::string_view key);
+bool Overlap(const pb::Region& a, const pb::Region& b);
+
+// Each is null if there is none.
+const pb::Peer* PeerOn(const pb::Region& region, NodeId node);
+const pb::Peer* PeerWithId(const pb::Region& region, PeerId id);
+
+bool SameEpoch(const pb::Region& a, const pb::Region& b);
+// Whether `region` is from after `peer` was added and removed.
+bool HasRemoved(const pb::Region& region, PeerId peer);
+// Whether `newer` shows that `old` has been merged away: a region holds its start while it lives.
+bool HasAbsorbed(const pb::Region& newer, const pb::Region& old);
+
+}  // namespace ebbkv::cluster

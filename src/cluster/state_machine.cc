@@ -1,0 +1,132 @@
+#include "cluster/state_machine.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "cluster/changes.h"
+#include "cluster/deadline_spans.h"
+#include "cluster/entry.h"
+
+namespace ebbkv::cluster {
+namespace {
+
+raft::Role RoleOf(const pb::Peer* peer) {
+  if (peer == nullptr) return raft::Role::kNone;
+  return peer->learner() ? raft::Role::kLearner : raft::Role::kVoter;
+}
+
+}  // namespace
+
+pb::Record FirstRecord(pb::Region region, pb::Progress progress) {
+  progress.set_region(region.id());
+  progress.set_index(1);
+  progress.set_term(1);
+  pb::Record record;
+  *record.mutable_shape()->mutable_region() = std::move(region);
+  *record.mutable_progress() = std::move(progress);
+  return record;
+}
+
+StateMachine::StateMachine(Context& context, Home& home, raft::Log& log, pb::Record record)
+    : context_(context),
+      home_(home),
+      log_(log),
+      record_(std::move(record)),
+      filter_floor_(std::make_shared<std::atomic<Stamp>>(floor())) {
+  PublishRanges();
+  context_.time.AdvanceTo(floor().time());
+}
+
+StateMachine::~StateMachine() { context_.store.range_floors().Remove(region().id()); }
+
+void StateMachine::PublishRanges() {
+  context_.store.range_floors().Assign(region().id(), StoredRanges(region()), filter_floor_);
+}
+
+absl::Status StateMachine::CatchUp(raft::Group& group) {
+  const raft::Index last = group.status().appliable;
+  while (applied() < last && PeerOn(region(), context_.node) != nullptr) {
+    ABSL_ASSIGN_OR_RETURN(const std::string data, log_.DataAt(applied() + 1));
+    pb::Entry entry;
+    if (!entry.ParseFromString(data)) {
+      return absl::DataLossError(absl::StrCat(
+          "region ", region().id(), " has an entry that this version cannot read; upgrade EbbKV"));
+    }
+    if (entry.change().has_absorb()) {
+      const pb::Record* source = home_.RecordOf(shape().expecting().id());
+      blocked_ = source == nullptr || !source->shape().frozen();
+      if (blocked_) break;
+    }
+    ABSL_RETURN_IF_ERROR(Apply(applied() + 1, entry, group));
+    group.Applied(applied());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StateMachine::Apply(raft::Index index, pb::Entry& entry, raft::Group& group) {
+  Catalog::Batch batch;
+  batch.entry = Unpack(entry);
+  pb::Progress& progress = *record_.mutable_progress();
+  progress.set_index(index);
+  progress.set_term(log_.TermAt(index));
+  // The entry with which a leader starts has no stamp.
+  progress.set_floor(std::max(progress.floor(), entry.stamp()));
+  for (const storage::Effect& effect : batch.entry.effects) {
+    if (effect.deadline) NoteDeadlines(*effect.deadline, *effect.deadline, progress);
+  }
+  ForgetPassedDeadlines(progress);
+  context_.time.AdvanceTo(floor().time());
+
+  if (entry.has_change()) {
+    ABSL_RETURN_IF_ERROR(Reshape(entry.change(), std::move(batch), group));
+  } else {
+    batch.Put(progress);
+    ABSL_RETURN_IF_ERROR(context_.catalog.Apply(std::move(batch)));
+  }
+  *filter_floor_ = floor();
+  return absl::OkStatus();
+}
+
+absl::Status StateMachine::Reshape(const pb::Change& change, Catalog::Batch batch,
+                                   raft::Group& group) {
+  const pb::Shape before = shape();
+  std::optional<pb::Region> right = ApplyChange(change, *record_.mutable_shape());
+  if (const auto node = NodeOf(change)) {
+    const pb::Peer* peer = PeerOn(region(), *node);
+    const PeerId id = (peer != nullptr ? peer : PeerOn(before.region(), *node))->id();
+    group.SetRole(id, RoleOf(peer));
+    if (peer == nullptr && *node == context_.node) {
+      batch.Bury(region().id(), id, region());
+      batch.DeleteData(region());
+      return context_.catalog.Apply(std::move(batch));
+    }
+  }
+
+  std::optional<pb::Record> child;
+  if (right) {
+    // A snapshot from before the split can be so late that the other half has come and gone.
+    const PeerId self = PeerOn(*right, context_.node)->id();
+    if (home_.Hosts(right->id()) || context_.catalog.Grave(right->id(), self) != nullptr) {
+      batch.DeleteData(*right);
+    } else {
+      batch.Put(child.emplace(FirstRecord(*std::move(right), record_.progress())));
+    }
+  } else if (change.has_absorb()) {
+    const pb::Progress& source = home_.RecordOf(before.expecting().id())->progress();
+    pb::Progress& progress = *record_.mutable_progress();
+    progress.set_floor(std::max(progress.floor(), source.floor()));
+    NoteDeadlines(source, progress);
+    batch.Bury(source.region(), Catalog::kAllPeers, region());
+  }
+  batch.Put(record_);
+  ABSL_RETURN_IF_ERROR(context_.catalog.Apply(std::move(batch)));
+
+  if (change.has_absorb()) home_.Forget(before.expecting().id());
+  PublishRanges();
+  if (child) home_.Adopt(*std::move(child), /*campaign=*/group.status().leads);
+  return absl::OkStatus();
+}
+
+}  // namespace ebbkv::cluster

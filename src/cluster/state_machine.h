@@ -1,0 +1,50 @@
+#pragma once
+
+#include <ebbkv_cluster.pb.h>
+
+#include <atomic>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "cluster/context.h"
+#include "raft/group.h"
+
+namespace ebbkv::cluster {
+
+// Applies the committed entries of one replica to the store. It reads no clock and no key.
+class StateMachine {
+ public:
+  // All three must outlive it.
+  StateMachine(Context& context, Home& home, raft::Log& log, pb::Record record);
+  ~StateMachine();
+
+  // Applies as much as it can of what `group` has committed, and keeps its members up to date.
+  absl::Status CatchUp(raft::Group& group);
+
+  const pb::Record& record() const { return record_; }
+  const pb::Shape& shape() const { return record_.shape(); }
+  const pb::Region& region() const { return shape().region(); }
+  raft::Index applied() const { return record_.progress().index(); }
+  Stamp floor() const { return Stamp(record_.progress().floor()); }
+
+  // The next entry absorbs a neighbour, whose replica here has not frozen.
+  bool blocked() const { return blocked_; }
+
+ private:
+  absl::Status Apply(raft::Index index, pb::Entry& entry, raft::Group& group);
+  absl::Status Reshape(const pb::Change& change, Catalog::Batch batch, raft::Group& group);
+  void PublishRanges();
+
+  Context& context_;
+  Home& home_;
+  raft::Log& log_;
+  pb::Record record_;
+  const std::shared_ptr<std::atomic<Stamp>> filter_floor_;
+  bool blocked_ = false;
+};
+
+// The record of a region that has yet to log anything. Its log starts above index 1, so a peer that
+// lacks the data cannot start from entries.
+pb::Record FirstRecord(pb::Region region, pb::Progress progress);
+
+}  // namespace ebbkv::cluster

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <ebbkv_cluster.pb.h>
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "cluster/context.h"
+#include "kv/log.h"
+#include "kv/region.h"
+
+namespace ebbkv::cluster {
+
+// FailedPrecondition: nothing has changed, and the request should be routed anew.
+absl::Status NotServedHere(RegionId region);
+
+// Serves one region, linearizably, for as long as this node leads it with the same bounds.
+// Thread-safe, except where it says otherwise.
+//
+// Beside the errors of kv::Request there are NotServedHere(), and Unknown: the write may or may not
+// have happened, and must not be sent again. A guard holds only in the tenure that gave it.
+class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Log {
+ public:
+  // `wake` is called on the loop when there is something to take, until End().
+  Tenure(Context& context, const pb::Region& region, Stamp floor, std::function<void()> wake);
+
+  // As in kv::Region. A traversal has to keep to `range`.
+  void Submit(std::span<kv::Request> batch, kv::Done done);
+  void Traverse(const KeyRange& range, kv::Traversal& traversal, Finished done);
+
+  // The rest are for the leader, on the loop.
+  using kv::Log::Proposer;
+  Proposer* TakeTurn() { return std::exchange(turn_, nullptr); }
+  // Each is to be called once the leader has been confirmed, later than now.
+  std::vector<Finished> TakeReads() { return std::exchange(reads_, {}); }
+  bool has_work() const { return turn_ != nullptr || !reads_.empty(); }
+  void RaiseFloor(Stamp floor) { floor_ = floor; }
+  // Refuses all that has not been taken. Call it before the data can go.
+  void End();
+
+ private:
+  Time floor() const override { return floor_.load().time(); }
+  Stamp last_stamp() const override { return floor_; }
+  absl::Status Admit(const kv::Request& request) const override;
+  void RequestTurn(Proposer& proposer) override;
+
+  // Calls `next` on the loop, with OK if the store has all that was acknowledged before this call.
+  void Confirm(Finished next);
+  void Read(std::span<kv::Request> reads, kv::Done done);
+
+  Context& context_;
+  const RegionId id_;
+  const std::vector<KeyRange> ranges_;
+  const std::function<void()> wake_;
+  std::atomic<Stamp> floor_;
+  std::atomic<bool> ended_ = false;
+  kv::Region region_;
+
+  Proposer* turn_ = nullptr;
+  std::vector<Finished> reads_;
+};
+
+}  // namespace ebbkv::cluster
