@@ -30,8 +30,8 @@ ebbkv_test(kv db_test.cc durability_test.cc expiry_test.cc model_test.cc reclaim
   traversal_test.cc)
 ebbkv_test(redis resp_parser_test.cc scan_test.cc session_test.cc)
 ebbkv_test(raft log_store_test.cc)
-ebbkv_test(cluster history.cc member_test.cc replication_test.cc reshaping_test.cc sim_cluster.cc
-  simulation_test.cc time_test.cc)
+ebbkv_test(cluster history.cc member_test.cc merge_test.cc recovery_test.cc replication_test.cc
+  reshaping_test.cc sim_cluster.cc simulation_test.cc time_test.cc)
 ebbkv_test(placement placement_test.cc)
 ebbkv_test(query query_test.cc)
 ebbkv_test(tikv pressure_test.cc raw_expiry_test.cc)

@@ -89,13 +89,13 @@ absl::Status CheckChange(const pb::Shape& shape, const Change& change) {
   if (change.has_absorb() || change.has_release()) {
     return Require(shape.has_expecting(), region, "expects no neighbour");
   }
-  if (shape.has_expecting() || shape.frozen()) {
+  if (shape.has_expecting() || IsFrozen(shape)) {
     return Require(false, region, "is in a merge; try again when that is over");
   }
   if (const auto node = NodeOf(change)) return CheckRole(region, change, *node);
   if (change.has_split()) return CheckSplit(region, change.split());
   if (change.has_expect()) return CheckExpect(region, change.expect());
-  return Require(change.has_freeze() && SameEpoch(region, change.freeze()), region,
+  return Require(change.has_freeze() && SameEpoch(region, change.freeze().expected()), region,
                  "has changed since the merge began");
 }
 
@@ -110,7 +110,7 @@ std::optional<pb::Region> ApplyChange(const Change& change, pb::Shape& shape) {
     return right;
   }
   if (change.has_freeze()) {
-    shape.set_frozen(true);
+    shape.set_frozen_for(change.freeze().left_version());
   } else if (change.has_absorb()) {
     region.set_version(std::max(region.version(), shape.expecting().version()) + 1);
     region.set_end(shape.expecting().end());

@@ -75,6 +75,11 @@ absl::StatusOr<std::unique_ptr<Host>> Host::Open(const Surroundings& surrounding
   ABSL_ASSIGN_OR_RETURN(
       context.logs,
       raft::LogStore::Open(context.store.env(), storage::DataDir::RaftPath(context.store.path())));
+  // With no other clock to go by, it is as wary as a node that runs alone.
+  if (contents.membership.members_size() == 1 && context.store.floor() != Time() &&
+      !context.options.accept_clock) {
+    ABSL_RETURN_IF_ERROR(TimeKeeper::CheckDowntime(*context.options.clock, context.store.floor()));
+  }
   host->membership_ = std::move(contents.membership);
   context.node = host->membership_.node();
   context.neighbors.SetMembers(host->membership_);
@@ -83,6 +88,12 @@ absl::StatusOr<std::unique_ptr<Host>> Host::Open(const Surroundings& surrounding
 }
 
 void Host::SetMembers(const std::vector<NodeId>& members) {
+  // A node that is no member never comes to count as down.
+  for (const NodeId node : membership_.members()) {
+    if (std::ranges::contains(members, node)) continue;
+    for (const auto& [id, replica] : replicas_.all())
+      replica->OnNewsOf(node, Neighbors::kSilentTicks);
+  }
   membership_.mutable_members()->Assign(members.begin(), members.end());
   Catalog::Batch batch;
   batch.Put(membership_);

@@ -21,11 +21,12 @@ constexpr raft::Index kMaxLagEntries = 8;
 
 bool Leader::CanBegin(const raft::Group::Status& status, const StateMachine& machine) {
   return status.leads && !status.hands_over && machine.applied() == status.last &&
-         !machine.shape().frozen();
+         !IsFrozen(machine.shape());
 }
 
 Leader::Leader(Context& context, Home& home, raft::Group& group, const StateMachine& machine)
     : context_(context),
+      home_(home),
       group_(group),
       machine_(machine),
       term_(group.status().term),
@@ -52,7 +53,7 @@ bool Leader::Settle() {
   tenure_->RaiseFloor(machine_.floor());
   if (flight_ && flight_->index <= machine_.applied())
     std::exchange(flight_, {})->done(absl::OkStatus());
-  if (status.hands_over || machine_.region().version() != version_ || machine_.shape().frozen())
+  if (status.hands_over || machine_.region().version() != version_ || IsFrozen(machine_.shape()))
     return false;
 
   if (reads_ && reads_->index && *reads_->index <= machine_.applied()) {
@@ -155,6 +156,11 @@ absl::Status Leader::CheckCaughtUp(const pb::Peer& peer) const {
 // What CheckChange() cannot know.
 absl::Status Leader::CheckPeers(const pb::Change& change) const {
   const pb::Region& region = machine_.region();
+  if (const RegionId id = change.split().new_region();
+      home_.Hosts(id) || context_.catalog.Grave(id, 0) != nullptr) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("there has been a region ", id, " before; split with a new id"));
+  }
   if (change.has_promote()) ABSL_RETURN_IF_ERROR(CheckCaughtUp(*PeerOn(region, change.promote())));
   if (!change.has_demote()) return absl::OkStatus();
   if (change.demote() == context_.node) {

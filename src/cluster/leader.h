@@ -64,6 +64,7 @@ class Leader {
   pb::Entry EmptyEntry() const;
 
   Context& context_;
+  const Home& home_;
   raft::Group& group_;
   const StateMachine& machine_;
   const raft::Term term_;

@@ -30,6 +30,8 @@ bool Overlap(const pb::Region& a, const pb::Region& b);
 const pb::Peer* PeerOn(const pb::Region& region, NodeId node);
 const pb::Peer* PeerWithId(const pb::Region& region, PeerId id);
 
+inline bool IsFrozen(const pb::Shape& shape) { return shape.frozen_for() != 0; }
+
 bool SameEpoch(const pb::Region& a, const pb::Region& b);
 // Whether `region` is from after `peer` was added and removed.
 bool HasRemoved(const pb::Region& region, PeerId peer);

@@ -150,8 +150,10 @@ void Replica::Give(Order order, Finished done) {
   leader_->Give(std::move(order), std::move(done));
 }
 
-void Replica::ReportSnapshot(PeerId peer, bool arrived) {
-  group_.ReportSnapshot(peer, arrived);
+void Replica::ReportSnapshot(PeerId peer, raft::Index installed) {
+  group_.ReportSnapshot(peer, installed);
+  // The peer has yet to ingest it, and will then need the entries that follow.
+  if (installed != 0) cut_mark_ = std::min(cut_mark_, installed);
   home_.Touch(region().id());
 }
 
@@ -161,6 +163,7 @@ absl::Status Replica::Work() {
   if (group_.status().leader == 0) StayAwake();
   ABSL_RETURN_IF_ERROR(machine_.CatchUp(group_));
   if (removed()) return absl::OkStatus();
+  if (CanApply()) home_.Touch(region().id());
   if (leader_ != nullptr && !leader_->Settle()) Resign();
   if (leader_ == nullptr && context_.neighbors.knows_time() &&
       Leader::CanBegin(group_.status(), machine_)) {
@@ -182,16 +185,18 @@ void Replica::Resign() {
 
 void Replica::DriveMerge() {
   const pb::Region& expected = machine_.shape().expecting();
-  const MergeStep step = NextMergeStep(expected, context_, home_);
+  const MergeStep step = NextMergeStep(machine_.shape(), context_, home_);
   if (step != MergeStep::kAskToFreeze) {
     pb::Change change;
     step == MergeStep::kAbsorb ? change.mutable_absorb() : change.mutable_release();
     leader_->Give(std::move(change), Ignore);
   } else if (std::exchange(asked_at_, ticks_) != ticks_) {
+    pb::Freeze freeze;
+    *freeze.mutable_expected() = expected;
+    freeze.set_left_version(region().version());
+    const PeerId ours = PeerOn(expected, context_.node)->id();
     for (const pb::Peer& peer : expected.peers()) {
-      const PeerId ours = PeerOn(expected, context_.node)->id();
-      *context_.outbox.Add({expected.id(), ours, peer.id(), peer.node()}).mutable_freeze() =
-          expected;
+      *context_.outbox.Add({expected.id(), ours, peer.id(), peer.node()}).mutable_freeze() = freeze;
     }
   }
 }
@@ -220,10 +225,13 @@ void Replica::EndRound() {
   for (const PeerId peer : std::exchange(behind_the_log_, {})) {
     home_.SendSnapshot({region().id(), peer_, peer, NodeOfPeer(peer)});
   }
-  const raft::Group::Status status = group_.status();
-  const bool can_apply = status.appliable > machine_.applied() && !machine_.blocked();
-  if (confirmed || can_apply || (leader_ != nullptr && status.hands_over))
+  if (confirmed || CanApply() || (leader_ != nullptr && group_.status().hands_over)) {
     home_.Touch(region().id());
+  }
+}
+
+bool Replica::CanApply() const {
+  return group_.status().appliable > machine_.applied() && !machine_.blocked();
 }
 
 void Replica::SendMessages() {

@@ -29,7 +29,7 @@ class Replica {
   // The node has come back or restarted, or else has been silent for that long.
   void OnNewsOf(NodeId node, int silent_ticks);
   void Give(Order order, Finished done);
-  void ReportSnapshot(PeerId peer, bool arrived);
+  void ReportSnapshot(PeerId peer, raft::Index installed);
 
   // A round is these three calls, with the log store committed before the last. It stops after the
   // first if that leaves the replica removed(), and after the second if that is false.
@@ -57,6 +57,7 @@ class Replica {
   void SendMessages();
   void StayAwake();
   void Wake();
+  bool CanApply() const;
   bool CanSleep() const;
   void TickAwake();
   void Resign();

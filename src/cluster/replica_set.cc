@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 
 namespace ebbkv::cluster {
@@ -15,9 +16,9 @@ using Receipt = pb::Envelope::Receipt;
 ReplicaSet::ReplicaSet(Context& context)
     : context_(context),
       sender_(context,
-              [this](const Link& link, bool arrived) {
+              [this](const Link& link, raft::Index installed) {
                 if (Replica* replica = Find(link.region))
-                  replica->ReportSnapshot(link.theirs, arrived);
+                  replica->ReportSnapshot(link.theirs, installed);
               }),
       receiver_(context, *this) {}
 
@@ -33,6 +34,15 @@ absl::Status ReplicaSet::Recover(std::vector<pb::Record> records) {
   if (error) {
     return absl::UnavailableError(
         absl::StrCat("cannot clear ", snapshots, ": ", error.message(), "; check the disk"));
+  }
+  ABSL_RETURN_IF_ERROR(context_.store.SyncNames());
+  for (const pb::Record& record : records) {
+    if (record.progress().index() >= context_.logs->Get(record.progress().region()).base())
+      continue;
+    return absl::DataLossError(
+        absl::StrCat("region ", record.progress().region(),
+                     " has lost data that was synced; remove this node from the cluster, and join "
+                     "it again with an empty directory"));
   }
   for (pb::Record& record : records) {
     if (record.shape().ingesting().empty()) {
@@ -101,7 +111,7 @@ void ReplicaSet::Learn(const pb::Region& newer) {
   for (const auto& [id, replica] : replicas_) {
     if (id == newer.id() && HasRemoved(newer, replica->peer()))
       doomed.emplace_back(id, replica->peer());
-    if (HasAbsorbed(newer, replica->region()) && !IsAwaited(id))
+    if (HasAbsorbed(newer, replica->region()) && !IsAwaited(replica->region(), newer))
       doomed.emplace_back(id, Catalog::kAllPeers);
   }
   if (doomed.empty()) return;
@@ -110,9 +120,10 @@ void ReplicaSet::Learn(const pb::Region& newer) {
   Apply(std::move(batch));
 }
 
-bool ReplicaSet::IsAwaited(RegionId region) const {
+bool ReplicaSet::IsAwaited(const pb::Region& region, const pb::Region& newer) const {
   return std::ranges::any_of(replicas_, [&](const auto& other) {
-    return other.second->record().shape().expecting().id() == region;
+    const pb::Region& left = other.second->region();
+    return !left.end().empty() && left.end() == region.start() && left.version() < newer.version();
   });
 }
 

@@ -52,8 +52,8 @@ class ReplicaSet final : public Home, private SnapshotReceiver::Owner {
   void StartIngest(pb::Record record);
   void FinishIngest(RegionId region, const absl::Status& status);
 
-  // Its left neighbour here will absorb it, or else be replaced by a snapshot that does.
-  bool IsAwaited(RegionId region) const;
+  // Its left neighbour here is older than `newer`, and may yet need it to apply the merge.
+  bool IsAwaited(const pb::Region& region, const pb::Region& newer) const;
   void DeliverToNone(const Link& link, const pb::Envelope& envelope);
   // Ends the replica, and adds its tombstone and the deletion of its data to `batch`.
   void Bury(RegionId region, PeerId up_to, const pb::Region& newer, Catalog::Batch& batch);

@@ -81,7 +81,7 @@ void SnapshotReceiver::OnWritten(uint64_t id, bool was_last, const absl::Status&
 void SnapshotReceiver::Tick() {
   for (auto& [id, transfer] : transfers_) ++transfer.silent_ticks;
   absl::erase_if(transfers_, [](const auto& entry) {
-    return entry.second.silent_ticks >= kSnapshotPatienceTicks;
+    return !entry.second.writing && entry.second.silent_ticks >= kSnapshotPatienceTicks;
   });
 }
 

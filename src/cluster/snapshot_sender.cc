@@ -24,7 +24,7 @@ void SnapshotSender::Start(const Link& link, const pb::Record& record) {
   const pb::Region& region = record.shape().region();
   if (transfers_.size() == kMaxTransfers || !context_.neighbors.IsUp(link.node) ||
       PeerWithId(region, link.theirs) == nullptr) {
-    ended_(link, false);
+    ended_(link, 0);
     return;
   }
   const uint64_t id = context_.random();
@@ -91,7 +91,8 @@ void SnapshotSender::Tick() {
 }
 
 void SnapshotSender::End(uint64_t id, bool arrived) {
-  ended_(transfers_.extract(id).mapped().link, arrived);
+  const Transfer transfer = std::move(transfers_.extract(id).mapped());
+  ended_(transfer.link, arrived ? transfer.index : 0);
 }
 
 raft::Index SnapshotSender::LeastIndex(RegionId region) const {

@@ -17,7 +17,8 @@ inline constexpr int kSnapshotPatienceTicks = 100;
 // Sends snapshots, a chunk at a time: each waits for the receipt of the one before.
 class SnapshotSender {
  public:
-  using Ended = std::function<void(const Link&, bool arrived)>;
+  // `installed` is 0 after a failure.
+  using Ended = std::function<void(const Link&, raft::Index installed)>;
 
   // `context` must outlive the sender.
   SnapshotSender(Context& context, Ended ended) : context_(context), ended_(std::move(ended)) {}

@@ -12,6 +12,10 @@
 namespace ebbkv::cluster {
 namespace {
 
+// Keeps a long backlog from holding up the ticks of all other regions.
+constexpr int64_t kMaxWorkBytes = 8 * kMiB;
+constexpr int64_t kEntryWorkBytes = 8 * kKiB;
+
 raft::Role RoleOf(const pb::Peer* peer) {
   if (peer == nullptr) return raft::Role::kNone;
   return peer->learner() ? raft::Role::kLearner : raft::Role::kVoter;
@@ -47,8 +51,10 @@ void StateMachine::PublishRanges() {
 
 absl::Status StateMachine::CatchUp(raft::Group& group) {
   const raft::Index last = group.status().appliable;
-  while (applied() < last && PeerOn(region(), context_.node) != nullptr) {
+  for (int64_t work = 0;
+       work < kMaxWorkBytes && applied() < last && PeerOn(region(), context_.node) != nullptr;) {
     ABSL_ASSIGN_OR_RETURN(const std::string data, log_.DataAt(applied() + 1));
+    work += std::ssize(data) + kEntryWorkBytes;
     pb::Entry entry;
     if (!entry.ParseFromString(data)) {
       return absl::DataLossError(absl::StrCat(
@@ -56,7 +62,7 @@ absl::Status StateMachine::CatchUp(raft::Group& group) {
     }
     if (entry.change().has_absorb()) {
       const pb::Record* source = home_.RecordOf(shape().expecting().id());
-      blocked_ = source == nullptr || !source->shape().frozen();
+      blocked_ = source == nullptr || !IsFrozen(source->shape());
       if (blocked_) break;
     }
     ABSL_RETURN_IF_ERROR(Apply(applied() + 1, entry, group));
@@ -106,9 +112,13 @@ absl::Status StateMachine::Reshape(const pb::Change& change, Catalog::Batch batc
 
   std::optional<pb::Record> child;
   if (right) {
+    if (home_.Hosts(right->id())) {
+      return absl::InternalError(absl::StrCat("region ", region().id(), " has split into region ",
+                                              right->id(), ", which exists already"));
+    }
     // A snapshot from before the split can be so late that the other half has come and gone.
     const PeerId self = PeerOn(*right, context_.node)->id();
-    if (home_.Hosts(right->id()) || context_.catalog.Grave(right->id(), self) != nullptr) {
+    if (context_.catalog.Grave(right->id(), self) != nullptr) {
       batch.DeleteData(*right);
     } else {
       batch.Put(child.emplace(FirstRecord(*std::move(right), record_.progress())));

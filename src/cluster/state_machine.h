@@ -18,7 +18,8 @@ class StateMachine {
   StateMachine(Context& context, Home& home, raft::Log& log, pb::Record record);
   ~StateMachine();
 
-  // Applies as much as it can of what `group` has committed, and keeps its members up to date.
+  // Applies some milliseconds' worth of what `group` has committed, and keeps its members up to
+  // date.
   absl::Status CatchUp(raft::Group& group);
 
   const pb::Record& record() const { return record_; }

@@ -65,7 +65,7 @@ void ebbkv_raft_read_index(Node* node, uint64_t id);
 void ebbkv_raft_transfer(Node* node, uint64_t to);
 void ebbkv_raft_set_role(Node* node, uint64_t peer, uint8_t role);
 void ebbkv_raft_applied(Node* node, uint64_t index);
-void ebbkv_raft_report_snapshot(Node* node, uint64_t peer, bool arrived);
+void ebbkv_raft_report_snapshot(Node* node, uint64_t peer, uint64_t installed);
 StatusView ebbkv_raft_status(const Node* node);
 uint64_t ebbkv_raft_matched(const Node* node, uint64_t peer);
 bool ebbkv_raft_begin_round(Node* node);

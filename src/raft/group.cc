@@ -107,8 +107,8 @@ uint64_t Group::ReadIndex() {
 }
 
 void Group::Transfer(PeerId to) { ebbkv_raft_transfer(node_, to); }
-void Group::ReportSnapshot(PeerId peer, bool arrived) {
-  ebbkv_raft_report_snapshot(node_, peer, arrived);
+void Group::ReportSnapshot(PeerId peer, Index installed) {
+  ebbkv_raft_report_snapshot(node_, peer, installed);
 }
 void Group::SetRole(PeerId peer, Role role) {
   ebbkv_raft_set_role(node_, peer, std::to_underlying(role));

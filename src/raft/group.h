@@ -83,7 +83,8 @@ class Group {
   // the term ends first.
   uint64_t ReadIndex();
   void Transfer(PeerId to);
-  void ReportSnapshot(PeerId peer, bool arrived);
+  // `installed` is the index that the peer has now, or 0 if the transfer failed.
+  void ReportSnapshot(PeerId peer, Index installed);
 
   // Call this on applying an entry that changes the members, before Applied().
   void SetRole(PeerId peer, Role role);

@@ -135,6 +135,13 @@ absl::Status LogStore::FinishReplay() {
     }
     // A crash can come between entries and the state that was to follow them.
     log->RaiseTerm(log->TermAt(log->last()));
+    // So the commit index may be old, and with it the members, whose majority could then miss the
+    // true one. But a change is proposed only once the one before is committed.
+    Index previous = 0;
+    for (const auto& [index, slot] : log->slots_) {
+      if (!slot.changes_members) continue;
+      log->state_.commit = std::max(log->state_.commit, std::exchange(previous, index));
+    }
   }
   return absl::OkStatus();
 }

@@ -141,13 +141,20 @@ Engine::~Engine() {
 }
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::string& path,
-                                                     const Options& options, rocksdb::Env& env) {
+                                                     const Options& options, rocksdb::Env& env,
+                                                     bool lazy_wal) {
   std::unique_ptr<Engine> engine(new Engine);
   EngineState& state = engine->state_;
   ABSL_RETURN_IF_ERROR(FromRocks(env.CreateDirIfMissing(path)));
   ABSL_RETURN_IF_ERROR(LoadSampledKeys(path, env, state.sampled_keys));
+  rocksdb::DBOptions db = DbOptions(options, env, state);
+  if (lazy_wal) {
+    db.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+    db.track_and_verify_wals =
+        true;  // Notices a file that lacks its end, though the next is there.
+  }
   const rocksdb::Status opened =
-      rocksdb::DB::Open(DbOptions(options, env, state), path,
+      rocksdb::DB::Open(db, path,
                         {{rocksdb::kDefaultColumnFamilyName, DataOptions(options, state)},
                          {kMetaFamily, MetaOptions()}},
                         &engine->families_, &engine->db_);

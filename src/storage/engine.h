@@ -56,9 +56,11 @@ struct EngineState {
 // updates would make every new table overlap all the others.
 class Engine {
  public:
-  // `env` must outlive the engine.
+  // `env` must outlive the engine. With `lazy_wal`, a power loss takes a suffix of the writes that
+  // were not synced, and never some from their middle.
   static absl::StatusOr<std::unique_ptr<Engine>> Open(const std::string& path,
-                                                      const Options& options, rocksdb::Env& env);
+                                                      const Options& options, rocksdb::Env& env,
+                                                      bool lazy_wal);
   // Changes nothing, and works beside a running node. `wal_reader` is shown each batch in the WAL,
   // during this call.
   static absl::StatusOr<std::unique_ptr<Engine>> OpenReadOnly(const std::string& path,

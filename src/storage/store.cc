@@ -50,7 +50,8 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path, cons
 absl::Status Store::Recover(rocksdb::Env& env) {
   disk_.ReleaseReserveIfShort();
   ABSL_ASSIGN_OR_RETURN(floor_file_, FloorFile::Open(env, DataDir::FloorPath(path())));
-  ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env));
+  lazy_wal_ = env.FileExists(DataDir::RaftPath(path())).ok();
+  ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env, lazy_wal_));
   ABSL_RETURN_IF_ERROR(SyncDirectory(env, path()));
 
   ABSL_ASSIGN_OR_RETURN(const std::string member, engine_->ReadMeta(kMemberKey));
@@ -77,7 +78,8 @@ absl::Status Store::ApplyCommitted(const Entry& entry, std::span<const MetaChang
   if (std::ranges::contains(changes, kMemberKey, &MetaChange::key)) {
     engine_->state().is_member = true;
   }
-  return Write(entry, std::max(entry.stamp, Stamp(applied().bits() + 1)), changes, sync);
+  return Write(entry, std::max(entry.stamp, Stamp(applied().bits() + 1)), changes,
+               sync || !lazy_wal_);
 }
 
 absl::Status Store::RaiseFloor(Stamp stamp) {
@@ -189,6 +191,8 @@ Headroom Store::MeasureHeadroom() const {
 }
 
 rocksdb::Env& Store::env() const { return *engine_->db().GetEnv(); }
+
+absl::Status Store::SyncNames() const { return SyncDirectory(env(), path()); }
 
 int64_t Store::MemoryBytes() const {
   using Properties = rocksdb::DB::Properties;

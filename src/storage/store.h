@@ -70,6 +70,7 @@ class Store {
   absl::Status Apply(const Entry& entry);
   // For a member of a cluster: applies an entry that a log holds already, and `changes` with it.
   // Stamps may come in any order. A crash loses only a suffix of the calls since the last sync.
+  // A store that was opened before it had a Raft log syncs every call.
   absl::Status ApplyCommitted(const Entry& entry, std::span<const MetaChange> changes, bool sync);
   // Syncs the entries applied so far, raising the floor.
   absl::Status Sync();
@@ -90,6 +91,8 @@ class Store {
   // True once a record has been written under kMemberKey.
   bool is_member() const { return engine_->state().is_member; }
   rocksdb::Env& env() const;
+  // Makes new names in the data directory survive a power loss.
+  absl::Status SyncNames() const;
   RangeFloors& range_floors() const { return engine_->state().range_floors; }
 
   // For the reclaimer.
@@ -118,6 +121,7 @@ class Store {
   // no floor may promise that a key which it has read, and perhaps renewed, is expired.
   std::atomic<Time> floor_limit_ = Time::max();
   std::atomic<int64_t> wal_bytes_ = 0;
+  bool lazy_wal_ = false;
   bool policy_stored_ = false;
 
   mutable absl::Mutex mutex_;

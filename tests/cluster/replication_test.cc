@@ -128,6 +128,14 @@ TEST_F(ReplicationTest, FollowersWakeForALeaderThatRestartsBeforeItIsMissed) {
   ASSERT_OK(Put("k", "v"));
 }
 
+TEST_F(ReplicationTest, FollowersWakeForALeaderThatLeavesTheClusterBeforeItIsMissed) {
+  StartNodes();
+  sim.RunFor(2s);
+  sim.Kill(1);
+  for (const NodeId id : {2, 3}) sim.host(id).SetMembers({2, 3});
+  ASSERT_OK(Put("k", "v"));
+}
+
 TEST_F(ReplicationTest, ANodeWhoseDiskFailsStopsAndTheOthersGoOn) {
   StartNodes();
   sim.node(1).disk.FailAppends(true);

@@ -3,7 +3,7 @@
 #include "cluster/cluster_test.h"
 #include "storage/audit.h"
 
-// Snapshots, changes of members, splits and merges.
+// Snapshots, changes of members, and splits.
 namespace ebbkv::cluster {
 namespace {
 
@@ -11,19 +11,6 @@ using testing::HasSubstr;
 
 class ReshapingTest : public ClusterTest {
  protected:
-  absl::Status BeginMerge(RegionId left) {
-    std::optional<absl::Status> outcome;
-    sim.host(sim.AwaitLeader(left)).MergeWithRightNeighbor(left, [&](const absl::Status& status) {
-      outcome = status;
-    });
-    sim.RunUntil([&] { return outcome.has_value(); });
-    return *outcome;
-  }
-
-  void AwaitOneRegion() {
-    sim.RunUntil([&] { return sim.RegionOf(KeyOf("")).end().empty(); });
-  }
-
   bool HasSnapshotFiles(NodeId id) {
     return !std::filesystem::is_empty(storage::DataDir::SnapshotsPath(sim.node(id).path));
   }
@@ -148,59 +135,70 @@ TEST_F(ReshapingTest, ANodeThatMissedASplitCanStillMakeAMajorityForTheNewHalf) {
   AwaitAgreement(3, right);
 }
 
-TEST_F(ReshapingTest, AMergeKeepsAllKeysAndTheHigherFloor) {
+TEST_F(ReshapingTest, ASplitWithAnIdThatHasBeenUsedIsRefused) {
   StartNodes();
   const RegionId right = sim.Split("m");
-  sim.Transfer(right, 2);
-  ASSERT_OK(Put("a", "left"));
-  ASSERT_OK(Put("x", "right"));
-  ASSERT_OK(BeginMerge(kFirst));
-  AwaitOneRegion();
-  for (const NodeId id : {1, 2, 3}) {
-    AwaitAgreement(id, kFirst);
-    EXPECT_FALSE(Hosts(id, right));
-  }
-  EXPECT_EQ(Get("a") + Get("x"), "leftright");
+  EXPECT_THAT(sim.Give(kFirst, SplitAt("f", right)).message(), HasSubstr("a new id"));
 }
 
-TEST_F(ReshapingTest, AReplicaWhoseRightHalfLagsAtAMergeGetsASnapshot) {
+TEST_F(ReshapingTest, OneSnapshotIsEnoughThoughItOutlastsSweepsOfABusyLog) {
+  sim.options.reclaim.after = 3s;
   StartNodes();
-  const RegionId right = sim.Split("m");
-  AwaitAgreement(3, right);
-  sim.network.filter = [&](NodeId to, const pb::Envelope& envelope) {
-    return to != 3 || envelope.region() != right;
+  sim.Kill(3);
+  Load("k", 16);
+  OutlastTheLog();
+  sim.network.max_delay = 80ms;
+  int snapshots = 0;
+  sim.network.filter = [&](NodeId, const pb::Envelope& envelope) {
+    const auto& receipt = envelope.receipt();
+    snapshots += receipt.verdict() == pb::Envelope::Receipt::DONE && receipt.step() > 0;
+    return true;
   };
-  ASSERT_OK(Put("x", "v"));
-  ASSERT_OK(BeginMerge(kFirst));
-  AwaitOneRegion();
-  AwaitAgreement(3, kFirst);
-  EXPECT_FALSE(Hosts(3, right));
+  sim.Start(3);
+  for (const Time end = sim.now + 15s; sim.now < end; sim.RunFor(100ms)) ASSERT_OK(Put("w", "v"));
+  EXPECT_EQ(snapshots, 1);
 }
 
-TEST_F(ReshapingTest, AMergeIsFinishedByTheNextLeader) {
-  StartNodes();
-  const RegionId right = sim.Split("m");
-  ASSERT_OK(Put("x", "v"));
-  ASSERT_OK(BeginMerge(kFirst));
-  sim.RunUntil([&] { return sim.host(1).replicas().RecordOf(right)->shape().frozen(); });
-  sim.Kill(1);
-  AwaitOneRegion();
-  EXPECT_EQ(Get("x"), "v");
-}
-
-TEST_F(ReshapingTest, AMergeIsCalledOffIfTheNeighborChangesFirst) {
-  StartNodes();
-  sim.Split("m");
-  sim.Transfer(sim.RegionOf(KeyOf("m")).id(), 2);
-  sim.network.filter = [](NodeId, const pb::Envelope& envelope) { return !envelope.has_freeze(); };
-  ASSERT_OK(BeginMerge(kFirst));
-  EXPECT_THAT(sim.Give(kFirst, SplitAt("f", 9)).message(), HasSubstr("in a merge"));
-  sim.Split("t");
+TEST_F(ReshapingTest, AnOfferThatComesAgainDuringAStallDoesNotBreakTheReceiver) {
+  sim.Found(2);
+  ASSERT_OK(Put("k", "v"));
+  pb::Packet late;
+  late.set_cluster(SimCluster::kClusterId);
+  late.set_from(1);
+  bool& stalled = sim.node(2).movers_paused;
+  sim.network.filter = [&](NodeId, const pb::Envelope& envelope) {
+    const auto& step = envelope.snapshot();
+    if (step.has_offer() && late.envelopes().empty()) *late.add_envelopes() = envelope;
+    if (stalled) return !envelope.has_snapshot();
+    stalled = step.step() > 0 && step.bytes().empty();
+    return true;
+  };
+  ASSERT_OK(sim.Give(kFirst, AddLearner(2)));
+  sim.RunUntil([&] { return stalled; });
+  sim.RunFor(5500ms);
+  sim.host(2).Receive(late);
+  stalled = false;
   sim.network = {};
-  sim.RunFor(1s);
-  EXPECT_EQ(sim.RegionOf(KeyOf("a")).end(), "m");
-  sim.Split("f");
-  ASSERT_OK(Put("n", "v"));
+  AwaitAgreement(2, kFirst);
+}
+
+TEST_F(ReshapingTest, ALeaderThatCommitsItsOwnDemotionStepsDown) {
+  sim.Found(2);
+  sim.AddVoter(kFirst, 2);
+  // The demotion reaches node 2, and node 1 restarts before it hears so.
+  sim.network.cuts.insert({2, 1});
+  sim.host(1).Give(kFirst, Demote(2), [](const absl::Status&) {});
+  sim.RunFor(30ms);
+  sim.Kill(1);
+  sim.Heal();
+  sim.RunFor(600ms);
+  sim.network.filter = [](NodeId to, const pb::Envelope& envelope) {
+    return to != 2 || !envelope.has_raft();
+  };
+  sim.Start(1);
+  sim.RunUntil([&] { return PeerOn(sim.host(2).replicas().Find(kFirst)->region(), 2)->learner(); });
+  sim.network = {};
+  EXPECT_EQ(sim.AwaitLeader(kFirst), 1);
 }
 
 }  // namespace

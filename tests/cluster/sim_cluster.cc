@@ -7,11 +7,6 @@
 #include "absl/strings/str_cat.h"
 
 namespace ebbkv::cluster {
-namespace {
-
-constexpr uint64_t kClusterId = 77;
-
-}  // namespace
 
 void ManualExecutor::Run(absl::AnyInvocable<void()> task) {
   const absl::MutexLock lock(mutex_);
@@ -72,6 +67,9 @@ void SimCluster::Found(int count) {
     added.store = ValueOrDie(storage::Store::Open(added.path, added.options, added.disk.env()));
     CHECK_OK(id == 1 ? FoundCluster(*added.store, kClusterId, id)
                      : JoinCluster(*added.store, membership));
+    // Only from its second start does a member leave its WAL unsynced.
+    Start(id);
+    Stop(added);
     Start(id);
   }
   host(1).SetMembers(members);

@@ -33,6 +33,7 @@ class SimCluster {
  public:
   using Crash = FaultyDisk::Crash;
   static constexpr Millis kStep{5};
+  static constexpr uint64_t kClusterId = 77;
 
   struct Network {
     double loss = 0;

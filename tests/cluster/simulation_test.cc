@@ -53,6 +53,7 @@ class Simulation {
 
   void CheckHistories() {
     EXPECT_GT(answered_, 500) << "the cluster was hardly ever up";
+    EXPECT_TRUE(splits_ > 0 && merges_ > 0 && moves_ > 0 && crashes_ > 0) << Summary();
     for (const auto& [key, history] : histories_) {
       EXPECT_TRUE(IsLinearizable(history)) << "key " << key << ":\n" << Describe(history);
     }
@@ -202,11 +203,11 @@ class Simulation {
     }
   }
 
-  // One clock at a time is wrong.
+  // One clock at a time is wrong. Only a minority are ever ahead, as news of a clock can be late.
   void Mislead(NodeId id) {
     sim_.node(liar_).clock.Step(-lie_);
     liar_ = id;
-    lie_ = Roll(2) == 0 ? 1h : -1h;
+    lie_ = id <= kNodes / 2 && Roll(4) != 0 ? 1h : -1h;
     sim_.node(liar_).clock.Step(lie_);
   }
 
@@ -233,7 +234,7 @@ class Simulation {
 
   // Mostly toward the same three nodes for all, so that regions can merge.
   std::optional<pb::Change> NextMove(const pb::Region& region) {
-    if (Roll(40) == 0) spare_ = 1 + Roll(kNodes);
+    if (Roll(15) == 0) spare_ = 1 + Roll(kNodes);
     for (NodeId id = 1; id <= kNodes; ++id) {
       const pb::Peer* peer = PeerOn(region, id);
       if (id != spare_ && peer == nullptr) return AddLearner(id);

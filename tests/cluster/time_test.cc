@@ -87,6 +87,18 @@ TEST_F(ClusterTimeTest, OneClockAYearOffNeitherDestroysKeysNorStopsExpiry) {
   }
 }
 
+TEST_F(ClusterTimeTest, TheOnlyMemberDoesNotStartAYearAhead) {
+  sim.Found(1);
+  ASSERT_OK(Put("k", "v", 24h));
+  sim.Kill(1, SimCluster::Crash::kKill);
+  SimCluster::Node& node = sim.node(1);
+  node.clock.Step(std::chrono::years(1));
+  node.store = ValueOrDie(storage::Store::Open(node.path, node.options));
+  const auto host = Host::Open(
+      {*node.store, node.options, node, node.loop, node.readers, node.movers, sim.scan_threads});
+  EXPECT_THAT(host.status().message(), testing::HasSubstr("--accept-clock"));
+}
+
 TEST_F(ClusterTimeTest, TimeJumpsOnceAMajorityHasJumped) {
   StartNodes();
   ASSERT_OK(Put("k", "v", 1h));

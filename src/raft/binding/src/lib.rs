@@ -102,6 +102,11 @@ pub extern "C" fn ebbkv_raft_set_role(group: &mut Group, peer: u64, role: u8) {
         [ConfChangeType::RemoveNode, ConfChangeType::AddLearnerNode, ConfChangeType::AddNode];
     change.set_change_type(types[usize::from(role)]);
     group.node.apply_conf_change(&change).expect("a voter remains");
+    // raft-rs would let it lead on, and confirm reads unasked if one other voter is left.
+    let raft = &mut group.node.raft;
+    if raft.state == StateRole::Leader && !raft.promotable() {
+        raft.become_follower(raft.term, raft::INVALID_ID);
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -110,8 +115,16 @@ pub extern "C" fn ebbkv_raft_applied(group: &mut Group, index: u64) {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn ebbkv_raft_report_snapshot(group: &mut Group, peer: u64, arrived: bool) {
-    let status = if arrived { SnapshotStatus::Finish } else { SnapshotStatus::Failure };
+pub extern "C" fn ebbkv_raft_report_snapshot(group: &mut Group, peer: u64, index: u64) {
+    // raft-rs would go on from where the log began when it asked, which may be cut off by now.
+    if let Some(progress) = group.node.raft.mut_prs().get_mut(peer).filter(|_| index > 0) {
+        match progress.state {
+            raft::ProgressState::Snapshot => progress.pending_snapshot = index,
+            raft::ProgressState::Probe => progress.next_idx = progress.next_idx.max(index + 1),
+            raft::ProgressState::Replicate => {}
+        }
+    }
+    let status = if index > 0 { SnapshotStatus::Finish } else { SnapshotStatus::Failure };
     group.node.report_snapshot(peer, status);
 }
 
