@@ -86,11 +86,13 @@ absl::StatusOr<Catalog::Contents> Catalog::Load() {
 }
 
 absl::Status Catalog::Apply(Batch batch) {
-  for (const pb::Region& region : batch.emptied_)
+  for (const pb::Region& region : batch.emptied_) {
     ABSL_RETURN_IF_ERROR(AddDeletes(region, batch.entry));
+  }
   ABSL_RETURN_IF_ERROR(store_.ApplyCommitted(batch.entry, batch.changes_, batch.sync_));
-  for (const pb::Tombstone& tombstone : batch.tombstones_)
+  for (const pb::Tombstone& tombstone : batch.tombstones_) {
     tombstones_[tombstone.region()] = tombstone;
+  }
   return absl::OkStatus();
 }
 

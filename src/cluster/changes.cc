@@ -22,8 +22,9 @@ absl::Status CheckRole(const pb::Region& region, const Change& change, NodeId no
     return Require(peer == nullptr, region, "is on node ", node, " already; choose another");
   }
   if (peer == nullptr) return Require(false, region, "is not on node ", node, "; check the id");
-  if (change.has_promote())
+  if (change.has_promote()) {
     return Require(peer->learner(), region, "has a vote on node ", node, " already");
+  }
   // A voter that left at once could be needed for a majority by those who have yet to hear of it.
   if (change.has_remove()) {
     return Require(peer->learner(), region, "has a vote on node ", node, "; demote it first");

@@ -23,8 +23,9 @@ absl::StatusOr<pb::Progress> ProgressOf(storage::Store& store) {
   progress.set_floor(store.applied().bits());
   for (const storage::Census::Row& row : census->rows()) {
     const storage::ExpiryHistogram& expiry = row.table.summary->expiry;
-    if (const Deadline first = expiry.first_deadline())
+    if (const Deadline first = expiry.first_deadline()) {
       NoteDeadlines(*first, *expiry.last_deadline(), progress);
+    }
   }
   ForgetPassedDeadlines(progress);
   return progress;
@@ -33,8 +34,9 @@ absl::StatusOr<pb::Progress> ProgressOf(storage::Store& store) {
 }  // namespace
 
 absl::Status FoundCluster(storage::Store& store, uint64_t cluster, NodeId node) {
-  if (store.is_member())
+  if (store.is_member()) {
     return absl::FailedPreconditionError(absl::StrCat(store.path(), " is in a cluster already"));
+  }
   ABSL_ASSIGN_OR_RETURN(const pb::Progress progress, ProgressOf(store));
   pb::Membership membership;
   membership.set_cluster(cluster);
@@ -91,22 +93,25 @@ void Host::SetMembers(const std::vector<NodeId>& members) {
   // A node that is no member never comes to count as down.
   for (const NodeId node : membership_.members()) {
     if (std::ranges::contains(members, node)) continue;
-    for (const auto& [id, replica] : replicas_.all())
+    for (const auto& [id, replica] : replicas_.all()) {
       replica->OnNewsOf(node, Neighbors::kSilentTicks);
+    }
   }
   membership_.mutable_members()->Assign(members.begin(), members.end());
   Catalog::Batch batch;
   batch.Put(membership_);
-  if (const absl::Status status = context_.catalog.Apply(std::move(batch)); !status.ok())
+  if (const absl::Status status = context_.catalog.Apply(std::move(batch)); !status.ok()) {
     replicas_.Stop(status);
+  }
   context_.neighbors.SetMembers(membership_);
 }
 
 void Host::Tick() {
   if (!failure().ok()) return;
   for (const NodeId node : context_.neighbors.Tick()) {
-    for (const auto& [id, replica] : replicas_.all())
+    for (const auto& [id, replica] : replicas_.all()) {
       replica->OnNewsOf(node, Neighbors::kSilentTicks);
+    }
   }
   if (++ticks_ % raft::kHeartbeatTicks == 0) {
     for (const NodeId node : membership_.members()) {

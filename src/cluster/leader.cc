@@ -51,10 +51,12 @@ bool Leader::Settle() {
   // In a later term, another leader's entry may have taken the place of ours.
   if (!status.leads || status.term != term_) return false;
   tenure_->RaiseFloor(machine_.floor());
-  if (flight_ && flight_->index <= machine_.applied())
+  if (flight_ && flight_->index <= machine_.applied()) {
     std::exchange(flight_, {})->done(absl::OkStatus());
-  if (status.hands_over || machine_.region().version() != version_ || IsFrozen(machine_.shape()))
+  }
+  if (status.hands_over || machine_.region().version() != version_ || IsFrozen(machine_.shape())) {
     return false;
+  }
 
   if (reads_ && reads_->index && *reads_->index <= machine_.applied()) {
     std::optional<Reads> confirmed = std::exchange(reads_, {});
@@ -169,8 +171,9 @@ absl::Status Leader::CheckPeers(const pb::Change& change) const {
   }
   int margin = 0;
   for (const pb::Peer& peer : region.peers()) {
-    if (!peer.learner() && peer.node() != change.demote())
+    if (!peer.learner() && peer.node() != change.demote()) {
       margin += CheckCaughtUp(peer).ok() ? 1 : -1;
+    }
   }
   if (margin > 0) return absl::OkStatus();
   return absl::UnavailableError(

@@ -34,8 +34,8 @@ bool Neighbors::Hear(const pb::Packet& packet) {
 std::vector<NodeId> Neighbors::Tick() {
   std::vector<NodeId> fallen;
   for (auto& [node, member] : others_) {
-    if (member.silent_ticks < kSilentTicks && ++member.silent_ticks == kSilentTicks)
-      fallen.push_back(node);
+    if (member.silent_ticks == kSilentTicks) continue;
+    if (++member.silent_ticks == kSilentTicks) fallen.push_back(node);
   }
   FollowMajority();
   return fallen;

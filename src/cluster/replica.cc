@@ -74,8 +74,8 @@ void Replica::TickAwake() {
   home_.Touch(region().id());
   group_.Tick();
   const raft::Group::Status status = group_.status();
-  if (eager_ticks_ > 0 && --eager_ticks_ > 0 && status.leader == 0 &&
-      status.term == log_.TermAt(log_.base())) {
+  eager_ticks_ = std::max(eager_ticks_ - 1, 0);
+  if (eager_ticks_ > 0 && status.leader == 0 && status.term == log_.TermAt(log_.base())) {
     group_.Campaign();
   }
   if (machine_.blocked() && ticks_ % raft::kElectionTicks == 0) {

@@ -17,8 +17,9 @@ ReplicaSet::ReplicaSet(Context& context)
     : context_(context),
       sender_(context,
               [this](const Link& link, raft::Index installed) {
-                if (Replica* replica = Find(link.region))
+                if (Replica* replica = Find(link.region)) {
                   replica->ReportSnapshot(link.theirs, installed);
+                }
               }),
       receiver_(context, *this) {}
 
@@ -37,8 +38,9 @@ absl::Status ReplicaSet::Recover(std::vector<pb::Record> records) {
   }
   ABSL_RETURN_IF_ERROR(context_.store.SyncNames());
   for (const pb::Record& record : records) {
-    if (record.progress().index() >= context_.logs->Get(record.progress().region()).base())
+    if (record.progress().index() >= context_.logs->Get(record.progress().region()).base()) {
       continue;
+    }
     return absl::DataLossError(
         absl::StrCat("region ", record.progress().region(),
                      " has lost data that was synced; remove this node from the cluster, and join "
@@ -109,10 +111,12 @@ bool ReplicaSet::Apply(Catalog::Batch batch) {
 void ReplicaSet::Learn(const pb::Region& newer) {
   std::vector<std::pair<RegionId, PeerId>> doomed;
   for (const auto& [id, replica] : replicas_) {
-    if (id == newer.id() && HasRemoved(newer, replica->peer()))
+    if (id == newer.id() && HasRemoved(newer, replica->peer())) {
       doomed.emplace_back(id, replica->peer());
-    if (HasAbsorbed(newer, replica->region()) && !IsAwaited(replica->region(), newer))
+    }
+    if (HasAbsorbed(newer, replica->region()) && !IsAwaited(replica->region(), newer)) {
       doomed.emplace_back(id, Catalog::kAllPeers);
+    }
   }
   if (doomed.empty()) return;
   Catalog::Batch batch;
@@ -178,8 +182,9 @@ void ReplicaSet::SendSnapshot(const Link& link) {
 SnapshotReceiver::Verdict ReplicaSet::Judge(const pb::Record& offer) const {
   const pb::Region& region = offer.shape().region();
   const pb::Peer* peer = PeerOn(region, context_.node);
-  if (peer == nullptr || context_.catalog.Grave(region.id(), peer->id()) != nullptr)
+  if (peer == nullptr || context_.catalog.Grave(region.id(), peer->id()) != nullptr) {
     return Receipt::REFUSED;
+  }
   if (const Replica* own = Find(region.id())) {
     if (own->peer() != peer->id()) return Receipt::REFUSED;
     if (own->CanReach(offer.progress())) return Receipt::DONE;

@@ -37,8 +37,9 @@ void SnapshotReceiver::Receive(const Link& link, const pb::Envelope::Snapshot& s
 
 SnapshotReceiver::Verdict SnapshotReceiver::Begin(const Link& link,
                                                   const pb::Envelope::Snapshot& offer) {
-  if (const Verdict verdict = owner_.Judge(offer.offer()); verdict != Receipt::GO_ON)
+  if (const Verdict verdict = owner_.Judge(offer.offer()); verdict != Receipt::GO_ON) {
     return verdict;
+  }
   const auto is_rival = [&](const auto& other) { return other.second.link.region == link.region; };
   if (transfers_.size() == kMaxTransfers || std::ranges::any_of(transfers_, is_rival) ||
       context_.store.MeasureHeadroom().for_growth == 0) {

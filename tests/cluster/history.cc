@@ -17,10 +17,12 @@ using State = std::optional<Stored>;
 bool Run(const Operation& operation, State& state) {
   if (state && HasPassed(state->deadline, operation.now)) state.reset();
   if (operation.answered != Operation::kNever) {
-    if (operation.seen != state.transform([](const Stored& held) { return held.value; }))
+    if (operation.seen != state.transform([](const Stored& held) { return held.value; })) {
       return false;
-    if (operation.kind == Kind::kGet && state && operation.seen_deadline != state->deadline)
+    }
+    if (operation.kind == Kind::kGet && state && operation.seen_deadline != state->deadline) {
       return false;
+    }
   }
   const bool swaps = operation.kind == Kind::kSwap && state && state->value == operation.expected;
   if (operation.kind == Kind::kPut || swaps) state = operation.written;

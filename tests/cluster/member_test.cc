@@ -77,7 +77,7 @@ class MemberTest : public testing::Test, private Transport {
 
   absl::StatusOr<kv::Result> Call(const kv::Key& key, const kv::Command& command) {
     kv::Request request;
-    const absl::Status status = Persist([&](Member& member) {
+    absl::Status status = Persist([&](Member& member) {
       const auto listing = member.directory().Locate(key.stored);
       if (!listing || listing->tenure == nullptr) return NotServedHere(0);
       request.commands = {command};
@@ -128,8 +128,9 @@ TEST_F(MemberTest, CountersLoseNoIncrementWhileTheClusterGrowsSplitsAndRestarts)
   std::vector<std::jthread> clients;
   for (const char* key : {"a", "b", "x", "y"}) clients.emplace_back(count, KeyOf(key));
   const auto let_them_work = [&] {
-    for (const int enough = calls + 200; calls < enough && !HasFailure();)
+    for (const int enough = calls + 200; calls < enough && !HasFailure();) {
       std::this_thread::sleep_for(1ms);
+    }
   };
 
   for (const pb::Change& change :

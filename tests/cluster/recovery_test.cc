@@ -25,8 +25,9 @@ class RecoveryTest : public ClusterTest {
   }
 
   void Write(int keys) {
-    for (int i = 0; i < keys; ++i)
+    for (int i = 0; i < keys; ++i) {
       ASSERT_OK(Put("k" + std::to_string(i), std::string(50'000, 'v')));
+    }
     AwaitAgreement(3, kFirst);
   }
 };

@@ -113,8 +113,9 @@ TEST_F(ReplicationTest, IdleRegionsSleepAndWakeWhenTheirLeaderDies) {
   sim.Kill(1);
   // One election takes up to 1 s, and a tie takes another.
   sim.RunFor(3s);
-  for (char key = 'a'; key <= 'j'; ++key)
+  for (char key = 'a'; key <= 'j'; ++key) {
     EXPECT_EQ(sim.Servers(KeyOf(std::string{key})).size(), 1) << key;
+  }
 }
 
 TEST_F(ReplicationTest, FollowersWakeForALeaderThatRestartsBeforeItIsMissed) {

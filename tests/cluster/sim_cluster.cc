@@ -31,9 +31,9 @@ void SimCluster::Node::Send(NodeId to, pb::Packet packet) {
   cluster.envelopes_sent += packet.envelopes_size();
   if (net.filter) {
     auto& all = *packet.mutable_envelopes();
-    all.erase(std::remove_if(all.begin(), all.end(),
-                             [&](const auto& one) { return !net.filter(to, one); }),
-              all.end());
+    const auto lost =
+        std::ranges::remove_if(all, [&](const auto& one) { return !net.filter(to, one); });
+    all.erase(lost.begin(), lost.end());
   }
   for (int copies = chance(net.repetition) ? 2 : 1; copies > 0; --copies) {
     if (net.cuts.contains({id, to}) || chance(net.loss)) continue;
@@ -83,8 +83,9 @@ void SimCluster::Replicate() {
 
 void SimCluster::Start(NodeId id) {
   Node& n = node(id);
-  if (n.store == nullptr)
+  if (n.store == nullptr) {
     n.store = ValueOrDie(storage::Store::Open(n.path, n.options, n.disk.env()));
+  }
   n.reclaimer = std::make_unique<storage::Reclaimer>(*n.store, n.options.reclaim,
                                                      [] { return absl::OkStatus(); });
   n.host = ValueOrDie(
@@ -212,8 +213,9 @@ void SimCluster::Submit(NodeId id, const kv::Key& key, kv::Command command,
       .Locate(key.stored)
       ->tenure->Submit({request.get(), 1},
                        [&node = node(id), request, done = std::move(done)](size_t) {
-                         if (!node.wreck.empty())
+                         if (!node.wreck.empty()) {
                            request->status = absl::UnknownError("the connection is lost");
+                         }
                          done(*request);
                        });
 }

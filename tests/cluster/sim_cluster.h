@@ -123,7 +123,7 @@ class SimCluster {
 
  private:
   void Step(Node& node);
-  void Stop(Node& node);
+  static void Stop(Node& node);
   void Insist(RegionId region, const Order& order);
 
   std::multimap<Time, std::pair<NodeId, pb::Packet>> in_flight_;

@@ -17,7 +17,7 @@ class LogStoreTest : public testing::Test {
   absl::Status Open() {
     store.reset();
     auto opened = LogStore::Open(*disk.env(), path);
-    if (opened.ok()) store = *std::move(opened);
+    if (opened.ok()) store = std::move(*opened);
     return opened.status();
   }
 
