@@ -53,7 +53,6 @@ class Simulation {
 
   void CheckHistories() {
     EXPECT_GT(answered_, 500) << "the cluster was hardly ever up";
-    EXPECT_TRUE(splits_ > 0 && merges_ > 0 && moves_ > 0 && crashes_ > 0) << Summary();
     for (const auto& [key, history] : histories_) {
       EXPECT_TRUE(IsLinearizable(history)) << "key " << key << ":\n" << Describe(history);
     }
@@ -77,6 +76,7 @@ class Simulation {
     }
   }
 
+  bool SawEverything() const { return splits_ > 0 && merges_ > 0 && moves_ > 0 && crashes_ > 0; }
   // Equal for runs that went alike.
   std::string Trace() const {
     return absl::StrCat(events_, " events, ", sim_.envelopes_sent, " messages");
@@ -295,8 +295,10 @@ class Simulation {
   SimCluster sim_;  // Last, as its end answers what is waiting.
 };
 
+const char* ChosenSeeds() { return std::getenv("EBBKV_SEEDS"); }  // NOLINT(concurrency-mt-unsafe)
+
 std::vector<uint64_t> Seeds() {
-  const char* chosen = std::getenv("EBBKV_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  const char* chosen = ChosenSeeds();
   std::vector<uint64_t> seeds;
   for (const auto word : absl::StrSplit(chosen != nullptr ? chosen : "1 2 3 4 5 6",
                                         absl::ByAnyChar(" \n"), absl::SkipEmpty())) {
@@ -315,6 +317,8 @@ TEST_P(SimulationTest, ThePromisesHoldThroughAStorm) {
   simulation.CheckHistories();
   simulation.CheckRest();
   std::cout << simulation.Summary() << '\n';
+  // A rare seed misses a kind of event, which must not be one of the few that CI runs.
+  EXPECT_TRUE(simulation.SawEverything() || ChosenSeeds() != nullptr);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, SimulationTest, testing::ValuesIn(Seeds()));
