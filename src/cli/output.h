@@ -14,7 +14,7 @@ namespace ebbkv::cli {
 
 using Json = nlohmann::ordered_json;
 
-// Each writes one line to standard output. Canceled if its reader has gone.
+// Each writes to standard output, all but the first as a line. Canceled if its reader has gone.
 absl::Status Print(std::string_view text);
 absl::Status PrintLine(std::string_view line);
 absl::Status PrintJson(const Json& json);

@@ -92,10 +92,7 @@ absl::StatusOr<std::unique_ptr<Host>> Host::Open(const Surroundings& surrounding
 void Host::SetMembers(const std::vector<NodeId>& members) {
   // A node that is no member never comes to count as down.
   for (const NodeId node : membership_.members()) {
-    if (std::ranges::contains(members, node)) continue;
-    for (const auto& [id, replica] : replicas_.all()) {
-      replica->OnNewsOf(node, Neighbors::kSilentTicks);
-    }
+    if (!std::ranges::contains(members, node)) replicas_.OnNewsOf(node, Neighbors::kSilentTicks);
   }
   membership_.mutable_members()->Assign(members.begin(), members.end());
   Catalog::Batch batch;
@@ -109,9 +106,7 @@ void Host::SetMembers(const std::vector<NodeId>& members) {
 void Host::Tick() {
   if (!failure().ok()) return;
   for (const NodeId node : context_.neighbors.Tick()) {
-    for (const auto& [id, replica] : replicas_.all()) {
-      replica->OnNewsOf(node, Neighbors::kSilentTicks);
-    }
+    replicas_.OnNewsOf(node, Neighbors::kSilentTicks);
   }
   if (++ticks_ % raft::kHeartbeatTicks == 0) {
     for (const NodeId node : membership_.members()) {
@@ -124,9 +119,7 @@ void Host::Tick() {
 
 void Host::Receive(const pb::Packet& packet) {
   if (packet.cluster() != membership_.cluster()) return;
-  if (context_.neighbors.Hear(packet)) {
-    for (const auto& [id, replica] : replicas_.all()) replica->OnNewsOf(packet.from(), 0);
-  }
+  if (context_.neighbors.Hear(packet)) replicas_.OnNewsOf(packet.from(), 0);
   for (const pb::Envelope& envelope : packet.envelopes()) {
     if (failure().ok()) replicas_.Deliver(packet.from(), envelope);
   }

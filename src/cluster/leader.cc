@@ -159,7 +159,7 @@ absl::Status Leader::CheckCaughtUp(const pb::Peer& peer) const {
 absl::Status Leader::CheckPeers(const pb::Change& change) const {
   const pb::Region& region = machine_.region();
   if (const RegionId id = change.split().new_region();
-      home_.Hosts(id) || context_.catalog.Grave(id, 0) != nullptr) {
+      change.has_split() && (home_.Hosts(id) || context_.catalog.Grave(id, 0) != nullptr)) {
     return absl::InvalidArgumentError(
         absl::StrCat("there has been a region ", id, " before; split with a new id"));
   }

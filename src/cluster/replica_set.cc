@@ -38,13 +38,13 @@ absl::Status ReplicaSet::Recover(std::vector<pb::Record> records) {
   }
   ABSL_RETURN_IF_ERROR(context_.store.SyncNames());
   for (const pb::Record& record : records) {
-    if (record.progress().index() >= context_.logs->Get(record.progress().region()).base()) {
-      continue;
+    const pb::Progress& progress = record.progress();
+    if (progress.index() < context_.logs->Get(progress.region()).base()) {
+      return absl::DataLossError(
+          absl::StrCat("region ", progress.region(),
+                       " has lost data that was synced; remove this node from the cluster, and "
+                       "join it again with an empty directory"));
     }
-    return absl::DataLossError(
-        absl::StrCat("region ", record.progress().region(),
-                     " has lost data that was synced; remove this node from the cluster, and join "
-                     "it again with an empty directory"));
   }
   for (pb::Record& record : records) {
     if (record.shape().ingesting().empty()) {
@@ -163,6 +163,10 @@ void ReplicaSet::DeliverToNone(const Link& link, const pb::Envelope& envelope) {
     // A candidate may send it too, so a peer that missed a split can still vote.
     context_.outbox.Add(link).set_want_snapshot(0);
   }
+}
+
+void ReplicaSet::OnNewsOf(NodeId node, int silent_ticks) {
+  for (const auto& [id, replica] : replicas_) replica->OnNewsOf(node, silent_ticks);
 }
 
 void ReplicaSet::Tick() {

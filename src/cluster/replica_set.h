@@ -30,6 +30,8 @@ class ReplicaSet final : public Home, private SnapshotReceiver::Owner {
   void Deliver(NodeId from, const pb::Envelope& envelope);
   // Ends the replicas that `newer`, which has been committed, shows to be removed or merged away.
   void Learn(const pb::Region& newer);
+  // See Replica::OnNewsOf().
+  void OnNewsOf(NodeId node, int silent_ticks);
   void Tick();
   void CutLogs();
 

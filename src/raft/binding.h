@@ -29,14 +29,13 @@ struct Settings {
   size_t max_messages_in_flight;
 };
 
-struct StatusView {
+struct Status {
   uint64_t term;
-  uint64_t leader;
-  uint64_t commit;
-  uint64_t appliable;
+  uint64_t leader;     // 0 if unknown.
+  uint64_t appliable;  // The last index that is committed, and synced here.
   uint64_t last;
   bool leads;
-  bool hands_over;
+  bool hands_over;  // A transfer is under way, so proposals are refused.
 };
 
 struct EntryView {
@@ -66,7 +65,7 @@ void ebbkv_raft_transfer(Node* node, uint64_t to);
 void ebbkv_raft_set_role(Node* node, uint64_t peer, uint8_t role);
 void ebbkv_raft_applied(Node* node, uint64_t index);
 void ebbkv_raft_report_snapshot(Node* node, uint64_t peer, uint64_t installed);
-StatusView ebbkv_raft_status(const Node* node);
+Status ebbkv_raft_status(const Node* node);
 uint64_t ebbkv_raft_matched(const Node* node, uint64_t peer);
 bool ebbkv_raft_begin_round(Node* node);
 void ebbkv_raft_end_round(Node* node);

@@ -6,7 +6,6 @@
 
 #include "absl/log/check.h"
 #include "ebbkv/options.h"
-#include "raft/binding.h"
 
 namespace ebbkv::raft {
 namespace binding {
@@ -127,11 +126,7 @@ void Group::EndRound(Output& output) {
   if (std::exchange(host_->canvassed, false)) DrawElectionTicks();
 }
 
-Group::Status Group::status() const {
-  const binding::StatusView view = ebbkv_raft_status(node_);
-  return {view.term, view.leader, view.commit,    view.appliable,
-          view.last, view.leads,  view.hands_over};
-}
+Group::Status Group::status() const { return ebbkv_raft_status(node_); }
 
 Index Group::Matched(PeerId peer) const { return ebbkv_raft_matched(node_, peer); }
 

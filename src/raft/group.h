@@ -6,14 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "raft/binding.h"
 #include "raft/log_store.h"
 
 namespace ebbkv::raft {
-
-namespace binding {
-struct Host;
-struct Node;
-}  // namespace binding
 
 // A follower stands for election after 1 to 2 times this long without a leader.
 inline constexpr int kElectionTicks = 10;
@@ -58,15 +54,7 @@ struct Output {
 // Snapshots do not pass through it. Install one, Log::CatchUpTo() it, and make a new group.
 class Group {
  public:
-  struct Status {
-    Term term;
-    PeerId leader;  // 0 if unknown.
-    Index commit;
-    Index appliable;  // Committed, and synced here.
-    Index last;
-    bool leads;
-    bool hands_over;  // A transfer is under way, so proposals are refused.
-  };
+  using Status = binding::Status;
 
   // `members` are as of `applied`, which `log` has to hold. `log` must outlive the group.
   Group(PeerId self, Members members, Log& log, Index applied, uint64_t seed);

@@ -109,20 +109,26 @@ absl::Status LoadSampledKeys(const std::string& path, rocksdb::Env& env,
                              SampledKeys& sampled_keys) {
   std::vector<std::string> names;
   ABSL_RETURN_IF_ERROR(FromRocks(env.GetChildren(path, &names)));
-  rocksdb::Options options;
-  options.env = &env;
   for (const std::string& name : names) {
     if (!name.ends_with(".sst")) continue;
-    rocksdb::SstFileReader reader(options);
     // A crash leaves half-written tables. If a real one is damaged, opening the store says so.
-    if (!reader.Open(absl::StrCat(path, "/", name)).ok()) continue;
-    const auto summary = ReadSummary(*reader.GetTableProperties()).value_or(TableSummary());
-    for (const auto& sample : summary.samples) sampled_keys.Add(sample.key_hash, 0);
+    AddSamplesOf(absl::StrCat(path, "/", name), env, 0, sampled_keys).IgnoreError();
   }
   return absl::OkStatus();
 }
 
 }  // namespace
+
+absl::Status AddSamplesOf(const std::string& table, rocksdb::Env& env, uint64_t sequence,
+                          SampledKeys& sampled_keys) {
+  rocksdb::Options options;
+  options.env = &env;
+  rocksdb::SstFileReader reader(options);
+  ABSL_RETURN_IF_ERROR(FromRocks(reader.Open(table)));
+  const auto summary = ReadSummary(*reader.GetTableProperties()).value_or(TableSummary());
+  for (const auto& sample : summary.samples) sampled_keys.Add(sample.key_hash, sequence);
+  return absl::OkStatus();
+}
 
 absl::Status EngineState::failure() const {
   const absl::MutexLock lock(mutex_);
@@ -150,8 +156,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::string& path,
   rocksdb::DBOptions db = DbOptions(options, env, state);
   if (lazy_wal) {
     db.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
-    db.track_and_verify_wals =
-        true;  // Notices a file that lacks its end, though the next is there.
+    // Notices a file that lacks its end, though the next is there.
+    db.track_and_verify_wals = true;
   }
   const rocksdb::Status opened =
       rocksdb::DB::Open(db, path,

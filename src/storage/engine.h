@@ -50,6 +50,10 @@ struct EngineState {
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
 };
 
+// Adds the keys that a table file has sampled, so that later tables mark them.
+absl::Status AddSamplesOf(const std::string& table, rocksdb::Env& env, uint64_t sequence,
+                          SampledKeys& sampled_keys);
+
 // An open RocksDB with our hooks in it. Only `storage` uses this.
 //
 // Our own records live in a second column family. Among the data, the floor that every write

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
-#include "storage/rocks_hooks.h"
 #include "storage/rocks_status.h"
 
 namespace ebbkv::storage {
@@ -142,13 +141,8 @@ absl::Status Ingest(Store& store, const std::string& directory) {
   if (paths.empty()) return absl::OkStatus();
   for (std::string& path : paths) {
     path = absl::StrCat(directory, "/", path);
-    // Later tables have to mark the keys that these have sampled.
-    rocksdb::SstFileReader reader({});
-    ABSL_RETURN_IF_ERROR(FromRocks(reader.Open(path)));
-    const auto summary = ReadSummary(*reader.GetTableProperties()).value_or(TableSummary());
-    for (const auto& sample : summary.samples) {
-      engine.state().sampled_keys.Add(sample.key_hash, engine.db().GetLatestSequenceNumber() + 1);
-    }
+    ABSL_RETURN_IF_ERROR(AddSamplesOf(path, store.env(), engine.db().GetLatestSequenceNumber() + 1,
+                                      engine.state().sampled_keys));
   }
   rocksdb::IngestExternalFileOptions options;
   options.link_files = true;

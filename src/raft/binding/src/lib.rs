@@ -29,7 +29,6 @@ pub struct Settings {
 pub struct Status {
     term: u64,
     leader: u64,
-    commit: u64,
     appliable: u64,
     last: u64,
     leads: bool,
@@ -134,7 +133,6 @@ pub extern "C" fn ebbkv_raft_status(group: &Group) -> Status {
     Status {
         term: raft.term,
         leader: raft.leader_id,
-        commit: raft.raft_log.committed,
         appliable: raft.raft_log.committed.min(raft.raft_log.persisted),
         last: raft.raft_log.last_index(),
         leads: raft.state == StateRole::Leader,
