@@ -20,7 +20,7 @@ add_subdirectory(src/kv)
 
 if(EBBKV_BUILD_PROGRAM)
   add_subdirectory(proto)
-  foreach(layer tls rpc raft cluster placement query redis tikv admin client cli)
+  foreach(layer tls rpc raft cluster placement query coordinator redis tikv admin client cli)
     add_subdirectory(src/${layer})
   endforeach()
 endif()

@@ -41,7 +41,8 @@ struct Problem {
     kStorageError,
     kClockAhead,
     kClockBehind,
-    kReclaimOverdue
+    kReclaimOverdue,
+    kCluster  // Never from the library, which runs alone.
   };
 
   Kind kind;

@@ -108,6 +108,15 @@ std::string MetricsText(const NodeReport& report) {
   for (size_t i = 0; i < report.grpc.size(); ++i) {
     if (report.grpc[i] > 0) requests.Add(report.grpc[i], "method", tikv::kMethodNames[i]);
   }
+
+  if (const auto& cluster = report.cluster) {
+    gauge("ebbkv_cluster_nodes", "Nodes of the cluster, as placement sees them.")
+        .Add(cluster->nodes_up, "state", "up")
+        .Add(cluster->nodes - cluster->nodes_up, "state", "down");
+    gauge("ebbkv_cluster_regions", "Regions of the cluster.").Add(cluster->regions);
+    gauge("ebbkv_replicas", "Replicas on this node.").Add(cluster->replicas);
+    gauge("ebbkv_leaders", "Regions that this node leads.").Add(cluster->leaders);
+  }
   return prometheus::TextSerializer().Serialize(families);
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -12,6 +13,20 @@
 
 namespace ebbkv::admin {
 
+// What a member knows of its cluster.
+struct ClusterReport {
+  uint64_t id = 0;
+  uint64_t node = 0;
+  // The rest are 0 if placement has not answered.
+  uint64_t placement_leader = 0;
+  int64_t nodes = 0;  // That have not been removed.
+  int64_t nodes_up = 0;
+  int64_t regions = 0;
+  int64_t replicas = 0;  // On this node, as are the leaders.
+  int64_t leaders = 0;
+  bool healthy = false;  // Every region has a leader and its replicas.
+};
+
 // All that status and metrics show, at one moment.
 struct NodeReport {
   Stats stats;
@@ -19,11 +34,12 @@ struct NodeReport {
   redis::Activity redis;
   tikv::Activity grpc{};
   int64_t uptime_seconds = 0;
+  std::optional<ClusterReport> cluster;
 };
 
 // By Problem::Kind.
-inline constexpr std::array<std::string_view, 5> kProblemNames = {
-    "disk_full", "storage_error", "clock_ahead", "clock_behind", "reclaim_overdue"};
+inline constexpr std::array<std::string_view, 6> kProblemNames = {
+    "disk_full", "storage_error", "clock_ahead", "clock_behind", "reclaim_overdue", "cluster"};
 
 inline std::string_view NameOf(Problem::Kind kind) {
   return kProblemNames.at(std::to_underlying(kind));

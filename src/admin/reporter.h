@@ -3,8 +3,10 @@
 #include <chrono>
 #include <functional>
 #include <utility>
+#include <vector>
 
 #include "admin/node_report.h"
+#include "coordinator/coordinator.h"
 #include "kv/node.h"
 
 namespace ebbkv::admin {
@@ -12,18 +14,26 @@ namespace ebbkv::admin {
 // Gathers what HTTP and gRPC report about a node. Thread-safe. What it is given must outlive it.
 class Reporter {
  public:
-  Reporter(kv::Node& node, std::function<redis::Activity()> redis, const tikv::Counters& tikv)
-      : node_(node), redis_(std::move(redis)), tikv_(tikv) {}
+  Reporter(kv::Node& node, const placement::Members& members, coordinator::Coordinator& coordinator,
+           std::function<redis::Activity()> redis, const tikv::Counters& tikv)
+      : node_(node),
+        members_(members),
+        coordinator_(coordinator),
+        redis_(std::move(redis)),
+        tikv_(tikv) {}
 
   kv::Node& node() const { return node_; }
+  coordinator::Coordinator& coordinator() const { return coordinator_; }
 
-  NodeReport Report() const {
-    return {node_.GetStats(), node_.options().reclaim, redis_(), tikv_.GetActivity(),
-            (std::chrono::steady_clock::now() - started_) / std::chrono::seconds(1)};
-  }
+  // In a cluster it waits for placement, though not for long.
+  NodeReport Report() const;
 
  private:
+  ClusterReport ReportCluster(std::vector<Problem>& problems) const;
+
   kv::Node& node_;
+  const placement::Members& members_;
+  coordinator::Coordinator& coordinator_;
   std::function<redis::Activity()> redis_;
   const tikv::Counters& tikv_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();

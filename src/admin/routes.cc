@@ -74,7 +74,9 @@ class Router {
   }
 
   HttpResponse Health() const {
-    const bool takes_writes = reporter_.node().store().MeasureHeadroom().for_growth > 0;
+    const bool takes_writes = reporter_.node().store().MeasureHeadroom().for_growth > 0 &&
+                              !std::ranges::contains(reporter_.coordinator().Problems(),
+                                                     Problem::Kind::kStorageError, &Problem::kind);
     return takes_writes ? Text(200, "ok") : Text(503, "writes are refused; see /status");
   }
 

@@ -10,6 +10,8 @@ namespace ebbkv::admin {
 namespace {
 
 constexpr int kMaxCalls = 128;
+// For placement to have a leader.
+constexpr std::chrono::seconds kPatience{3};
 
 void Describe(const placement::NamedKeyspace& keyspace, v1::Keyspace& out) {
   out.set_name(keyspace.name);
@@ -32,7 +34,8 @@ void Service::Add(rpc::Router& router, std::string_view method, auto answer) {
                                       ? absl::CancelledError("the client has gone")
                                       : answer(call.request, call.response);
       --calls_;
-      call.Reply(status);
+      // To the tools, Unavailable is a node that did not answer.
+      call.Reply(kv::IsLeaderless(status) ? absl::AbortedError(status.message()) : status);
     });
   };
   router.Add<Request, Response>(absl::StrCat("/ebbkv.v1.Admin/", method), rpc::Arity::kUnary,
@@ -52,21 +55,35 @@ void Service::AddRoutes(rpc::Router& router) {
     std::optional<Millis> ttl;
     if (wanted.has_default_ttl_ms()) ttl = Millis(wanted.default_ttl_ms());
     ABSL_ASSIGN_OR_RETURN(const auto keyspace, keyspaces_.Create(wanted.name(), ttl));
+    reporter_.coordinator().SpreadKeyspaces();
     Describe(keyspace, created);
     return absl::OkStatus();
   };
-  const auto list = [this](const v1::Empty&, v1::KeyspaceList& listed) {
+  const auto list = [this](const v1::Empty&, v1::KeyspaceList& listed) -> absl::Status {
+    ABSL_RETURN_IF_ERROR(keyspaces_.Reload());
     for (const auto& keyspace : keyspaces_.List()) Describe(keyspace, *listed.add_keyspaces());
     return absl::OkStatus();
   };
-  const auto drop = [this](const v1::Keyspace& doomed, v1::Empty&) {
-    return keyspaces_.Drop(doomed.name());
+  const auto drop = [this](const v1::Keyspace& doomed, v1::Empty&) -> absl::Status {
+    ABSL_RETURN_IF_ERROR(keyspaces_.Drop(doomed.name()));
+    reporter_.coordinator().SpreadKeyspaces();
+    return absl::OkStatus();
+  };
+  const auto describe = [this](const v1::ClusterQuery& query, v1::Cluster& out) -> absl::Status {
+    ABSL_ASSIGN_OR_RETURN(out, reporter_.coordinator().Describe(query.with_regions(), kPatience));
+    return absl::OkStatus();
+  };
+  const auto operate = [this](const v1::Operation& operation, v1::Outcome& out) -> absl::Status {
+    ABSL_ASSIGN_OR_RETURN(out, reporter_.coordinator().Operate(operation));
+    return absl::OkStatus();
   };
   Add<v1::Empty, v1::NodeStatus>(router, "GetStatus", get_status);
   Add<v1::Empty, v1::NodeStatus>(router, "AcceptClock", accept_clock);
   Add<v1::Keyspace, v1::Keyspace>(router, "CreateKeyspace", create);
   Add<v1::Empty, v1::KeyspaceList>(router, "ListKeyspaces", list);
   Add<v1::Keyspace, v1::Empty>(router, "DropKeyspace", drop);
+  Add<v1::ClusterQuery, v1::Cluster>(router, "DescribeCluster", describe);
+  Add<v1::Operation, v1::Outcome>(router, "Operate", operate);
 }
 
 }  // namespace ebbkv::admin

@@ -24,9 +24,9 @@ class Service {
   const Reporter& reporter_;
   placement::Keyspaces& keyspaces_;
   std::atomic<int> calls_ = 0;
-  // The methods wait for the disk, which gRPC's threads must not. With two, status is not stuck
-  // behind one slow change.
-  ThreadPool workers_{"ebbkv-admin", 2};
+  // The methods wait for the disk, which gRPC's threads must not. With several, status is not
+  // stuck behind a slow change.
+  ThreadPool workers_{"ebbkv-admin", 4};
 };
 
 }  // namespace ebbkv::admin

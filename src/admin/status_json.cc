@@ -53,6 +53,15 @@ std::string StatusJson(const NodeReport& report) {
                    {"skew_ms", stats.clock_skew.count()}};
   json["redis"] = {{"connections", report.redis.connections}, {"commands", report.redis.commands}};
   json["grpc"] = {{"requests", std::ranges::fold_left(report.grpc, int64_t{0}, std::plus())}};
+  if (const auto& cluster = report.cluster) {
+    // As text, since JavaScript would round it.
+    json["cluster"] = {
+        {"id", std::to_string(cluster->id)}, {"node", cluster->node},
+        {"healthy", cluster->healthy},       {"placement_leader", cluster->placement_leader},
+        {"nodes", cluster->nodes},           {"nodes_up", cluster->nodes_up},
+        {"regions", cluster->regions},       {"replicas_here", cluster->replicas},
+        {"leaders_here", cluster->leaders}};
+  }
   return Dump(json);
 }
 

@@ -55,6 +55,12 @@ Millis TimeKeeper::Skew() {
 
 std::optional<Problem> TimeKeeper::Disagreement() {
   const Millis skew = Skew();
+  if (!follows_wall_clock_ && skew > kToleratedSkew) {
+    return Problem{Problem::Kind::kClockAhead,
+                   absl::StrCat("the wall clock is ", FormatDuration(skew),
+                                " ahead of the cluster's time, which follows only a majority of "
+                                "its members; correct the clock, or bring those members back")};
+  }
   if (skew > kMaxStep) {
     return Problem{Problem::Kind::kClockAhead,
                    absl::StrCat("the wall clock jumped ", FormatDuration(skew),

@@ -28,6 +28,9 @@ class TimeKeeper {
   struct Told {};
   TimeKeeper(const Clock& clock, Time floor, Told);
 
+  // From now on it is as if it had been made with Told.
+  void StopFollowingWallClock() { follows_wall_clock_ = false; }
+
   Time Now();
   void AdvanceTo(Time time);
   // The wall clock minus Now().
@@ -41,7 +44,7 @@ class TimeKeeper {
   std::chrono::nanoseconds WallOffset() const;
 
   const Clock& clock_;
-  const bool follows_wall_clock_ = true;
+  std::atomic<bool> follows_wall_clock_ = true;
   // Now() is the elapsed time plus this. It only grows.
   std::atomic<std::chrono::nanoseconds> offset_;
 };

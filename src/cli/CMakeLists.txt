@@ -5,7 +5,8 @@ find_package(tomlplusplus REQUIRED)
 find_package(utf8_range CONFIG REQUIRED)
 
 # These run once. Optimising them would only slow the build.
-set(run_once input_files.cc keyspaces.cc main.cc reports.cc serve_flags.cc tool_flags.cc)
+set(run_once cluster_tools.cc input_files.cc keyspaces.cc main.cc playground.cc reports.cc
+  serve_flags.cc tool_flags.cc)
 set_source_files_properties(${run_once} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(ebbkv_program ${run_once}

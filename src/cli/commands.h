@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "base/address.h"
+#include "coordinator/settings.h"
 #include "ebbkv/options.h"
 #include "redis/server_options.h"
 
@@ -29,14 +31,26 @@ struct ServeFlags {
   std::string advertise_address;
   int max_grpc_connections = 0;  // Serve() sets it.
   tls::Files tls;
+  coordinator::Settings cluster;  // Serve() sets what the flags above say too.
+  Millis join_timeout = std::chrono::seconds(10);
   bool insecure = false;
   bool any_port = false;
   std::string address_file;
   LogFormat log_format = LogFormat::kText;
   LogLevel log_level = LogLevel::kInfo;
 };
-// Returns once SIGTERM or SIGINT has stopped the node.
+// Returns once SIGTERM or SIGINT has stopped the node, or its cluster has removed it.
 absl::Status Serve(ServeFlags flags);
+
+struct PlaygroundFlags {
+  int nodes = 3;
+  std::string data;  // Or else a scratch directory.
+  bool free_ports = false;
+  bool json = false;
+  std::vector<std::string> serve_flags;
+};
+// Returns once SIGTERM or SIGINT has stopped all its nodes.
+absl::Status RunPlayground(const PlaygroundFlags& flags);
 
 struct AuditFlags {
   std::string data = kDefaultDataDir;

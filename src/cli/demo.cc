@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/scratch.h"
 #include "cli/stop_signals.h"
 #include "ebbkv/db.h"
 #include "storage/audit.h"
@@ -123,11 +124,7 @@ absl::Status Watch(const DemoFlags& flags, const StopSignals& stop, Chart& chart
 absl::Status RunDemo(const DemoFlags& flags) {
   const StopSignals stop;
   std::error_code error;
-  std::string path = std::filesystem::temp_directory_path(error) / "ebbkv-demo-XXXXXX";
-  if (error || mkdtemp(path.data()) == nullptr) {
-    return absl::FailedPreconditionError(
-        "cannot make a scratch directory; point TMPDIR at one that this user can write to");
-  }
+  ABSL_ASSIGN_OR_RETURN(const std::string path, MakeScratchDirectory("demo"));
   const absl::Cleanup remove_scratch = [&] { std::filesystem::remove_all(path, error); };
   ABSL_ASSIGN_OR_RETURN(const auto db,
                         Db::Open(path, {.sync = SyncMode::kEverySecond, .reclaim = kReclaim}));

@@ -20,17 +20,22 @@ auto Listen(Address address, bool may_move, const LogSink& log, const auto& star
 
 }  // namespace
 
-Listeners::Listeners(kv::Node& node, std::unique_ptr<placement::Placement> placement)
+Listeners::Listeners(kv::Node& node, std::unique_ptr<placement::Placement> placement,
+                     std::unique_ptr<coordinator::Coordinator> coordinator)
     : placement_(std::move(placement)),
-      store_{node.region(), *placement_},
+      coordinator_(std::move(coordinator)),
+      store_{node.keys(), *placement_},
       reporter_(
-          node, [this] { return redis_->GetActivity(); }, store_.counters),
-      admin_(reporter_, *placement_->keyspaces) {}
+          node, placement_->members, *coordinator_, [this] { return redis_->GetActivity(); },
+          store_.counters),
+      admin_(reporter_, placement_->keyspaces) {}
 
-absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node,
-                                                            const ServeFlags& flags) {
+absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node, const ServeFlags& flags,
+                                                            absl::FunctionRef<bool()> pause) {
   ABSL_ASSIGN_OR_RETURN(auto placement, placement::Placement::Open(node));
-  std::unique_ptr<Listeners> all(new Listeners(node, std::move(placement)));
+  ABSL_ASSIGN_OR_RETURN(auto coordinator,
+                        coordinator::Coordinator::Open(node, *placement, flags.cluster));
+  std::unique_ptr<Listeners> all(new Listeners(node, std::move(placement), std::move(coordinator)));
 
   const auto start_redis = [&](const Address& address) {
     redis::ServerOptions options = flags.redis;
@@ -47,7 +52,9 @@ absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node,
   ABSL_ASSIGN_OR_RETURN(all->http_,
                         Listen(flags.http_address, flags.any_port, flags.store.log, start_http));
 
-  if (flags.grpc_address) ABSL_RETURN_IF_ERROR(all->StartGrpc(*flags.grpc_address, flags));
+  if (!flags.grpc_address) return all;
+  ABSL_RETURN_IF_ERROR(all->StartGrpc(*flags.grpc_address, flags));
+  ABSL_RETURN_IF_ERROR(all->coordinator_->Start({all->grpc_->address(), all->http()}, pause));
   return all;
 }
 
@@ -56,6 +63,7 @@ absl::Status Listeners::StartGrpc(const Address& wanted, const ServeFlags& flags
   tikv::AddStoreRoutes(router_, store_);
   tikv::AddPlacementRoutes(router_, *placement_, advertisement_);
   admin_.AddRoutes(router_);
+  coordinator_->AddRoutes(router_);
 
   const auto start = [&](const Address& address) {
     return rpc::Server::Start({address, flags.tls, flags.max_grpc_connections}, router_);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "admin/http.h"
 #include "admin/service.h"
@@ -13,11 +14,13 @@
 
 namespace ebbkv::cli {
 
-// A node's three ports, served until this is destroyed.
+// A node's three ports, and its part in a cluster, served until this is destroyed.
 class Listeners {
  public:
-  // `node` and `flags` must outlive them.
-  static absl::StatusOr<std::unique_ptr<Listeners>> Start(kv::Node& node, const ServeFlags& flags);
+  // `node` and `flags` must outlive them. `pause` is as for coordinator::Coordinator::Start().
+  static absl::StatusOr<std::unique_ptr<Listeners>> Start(kv::Node& node, const ServeFlags& flags,
+                                                          absl::FunctionRef<bool()> pause);
+  ~Listeners() { coordinator_->Stop(); }
 
   const Address& redis() const { return redis_->address(); }
   const Address& http() const { return http_->address(); }
@@ -25,14 +28,17 @@ class Listeners {
   std::optional<Address> grpc() const {
     return grpc_ ? std::optional(grpc_->address()) : std::nullopt;
   }
+  const placement::Members& members() const { return placement_->members; }
 
  private:
-  Listeners(kv::Node& node, std::unique_ptr<placement::Placement> placement);
+  Listeners(kv::Node& node, std::unique_ptr<placement::Placement> placement,
+            std::unique_ptr<coordinator::Coordinator> coordinator);
 
   absl::Status StartGrpc(const Address& wanted, const ServeFlags& flags);
 
   // Each uses those above it.
   std::unique_ptr<placement::Placement> placement_;
+  std::unique_ptr<coordinator::Coordinator> coordinator_;
   tikv::Store store_;
   std::unique_ptr<redis::Server> redis_;
   admin::Reporter reporter_;

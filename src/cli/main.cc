@@ -30,6 +30,17 @@ void AddOfflineCommands(CLI::App& app, Action& chosen) {
       ->check(CLI::Range(10, 100'000'000));
   demo.app.add_option("--seconds", demo.flags.seconds, "The longest TTL")
       ->check(CLI::Range(1, 3600));
+
+  const auto [playground, flags] = AddCommand(
+      app, chosen, "playground", "Run a cluster on this machine, to try it", RunPlayground);
+  playground.add_option("--nodes", flags.nodes, "How many processes")->check(CLI::Range(1, 16));
+  playground
+      .add_option("--data", flags.data, "Keeps their data; without it, all is deleted at the end")
+      ->type_name("DIR");
+  playground.add_flag("--free-ports", flags.free_ports, "Use any free ports, not the usual ones");
+  playground.add_flag("--json", flags.json, "Print JSON");
+  playground.add_option("serve-flags", flags.serve_flags, "After --, flags for each `ebbkv serve`")
+      ->default_str("");
 }
 
 // CLI11 gives a meaning of its own to words such as [a,b] and [[]], which may be a user's key or

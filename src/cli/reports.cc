@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
@@ -11,6 +13,7 @@
 #include "cli/output.h"
 #include "cli/session.h"
 #include "client/admin.h"
+#include "cluster/log_audit.h"
 #include "storage/audit.h"
 #include "tls/context.h"
 
@@ -45,6 +48,14 @@ std::string RenderUsage(const json& report) {
                         " within an hour, ", Bytes(forecast, "day"), " within a day")));
 }
 
+std::string RenderCluster(const json& cluster) {
+  const auto number = [&](const char* name) { return cluster.at(name).get<int64_t>(); };
+  if (number("nodes") == 0) return absl::StrCat("this is node ", number("node"));
+  return absl::StrFormat("this is node %d; %d of %d nodes up; %d regions, %d here, %d led here",
+                         number("node"), number("nodes_up"), number("nodes"), number("regions"),
+                         number("replicas_here"), number("leaders_here"));
+}
+
 std::string RenderStatus(const json& status) {
   const json& reclaim = status.at("reclaim");
   const std::string blocker = reclaim.at("blocker");
@@ -56,6 +67,7 @@ std::string RenderStatus(const json& status) {
                                    blocker.empty() ? "nothing blocks it" : "blocked: ", blocker)),
       Line("Clients", absl::StrCat(status.at("redis").at("connections").get<int64_t>(),
                                    " on the Redis port")));
+  if (status.contains("cluster")) text += Line("Cluster", RenderCluster(status.at("cluster")));
   for (const json& problem : status.at("problems")) {
     text += Line("Problem", problem.at("message").get<std::string>());
   }
@@ -99,12 +111,42 @@ absl::Status PrintStatus(const absl::StatusOr<std::string>& document, const Stat
   }
 }
 
+absl::StatusOr<std::string> AskForStatus(const StatusFlags& flags) {
+  return flags.over_grpc ? AskOverGrpc(flags, client::GetStatus)
+                         : AskOverHttp(flags, "GET", admin::kStatusPath);
+}
+
+// A node alone has all that its one region needs.
+bool HasHealthyRegions(const std::string& document) {
+  const json status = json::parse(document, nullptr, /*allow_exceptions=*/false);
+  return !status.contains("cluster") || status.at("cluster").value("healthy", false);
+}
+
+absl::Status AwaitHealth(StatusFlags flags, Millis wait) {
+  constexpr Millis kPause{50};
+  const client::Patience patience(wait);
+  while (true) {
+    flags.node.timeout =
+        std::clamp(patience.left(), Millis(2000), std::max(flags.node.timeout, Millis(2000)));
+    const absl::StatusOr<std::string> document = AskForStatus(flags);
+    if (document.ok() ? HasHealthyRegions(*document) : !absl::IsUnavailable(document.status())) {
+      return PrintStatus(document, flags);
+    }
+    if (patience.left() <= kPause) {
+      ABSL_RETURN_IF_ERROR(PrintStatus(document, flags));
+      return absl::UnavailableError(absl::StrCat("the cluster is not healthy after ",
+                                                 FormatDuration(wait),
+                                                 "; see the problems in its status"));
+    }
+    std::this_thread::sleep_for(kPause);
+  }
+}
+
 }  // namespace
 
 absl::Status ShowStatus(const StatusFlags& flags) {
-  return PrintStatus(flags.over_grpc ? AskOverGrpc(flags, client::GetStatus)
-                                     : AskOverHttp(flags, "GET", admin::kStatusPath),
-                     flags);
+  if (flags.wait_healthy) return AwaitHealth(flags, *flags.wait_healthy);
+  return PrintStatus(AskForStatus(flags), flags);
 }
 
 absl::Status AcceptClock(const StatusFlags& flags) {
@@ -115,7 +157,8 @@ absl::Status AcceptClock(const StatusFlags& flags) {
 
 absl::Status RunAudit(const AuditFlags& flags) {
   const Time now(std::chrono::floor<Millis>(Clock::System().Wall()));
-  ABSL_ASSIGN_OR_RETURN(const storage::AuditReport report, storage::Audit(flags.data, now));
+  ABSL_ASSIGN_OR_RETURN(storage::AuditReport report, storage::Audit(flags.data, now));
+  ABSL_RETURN_IF_ERROR(cluster::AuditLogs(flags.data, report));
   const std::string document = admin::AuditJson(report);
   if (flags.json) return Print(document);
   return Print(absl::StrFormat(

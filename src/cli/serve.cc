@@ -1,4 +1,5 @@
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -19,6 +20,25 @@
 
 namespace ebbkv::cli {
 namespace {
+
+// Stops the node from any thread, as a signal would, and keeps the cause.
+class Fatality {
+ public:
+  void Strike(const absl::Status& cause) {
+    const absl::MutexLock lock(mutex_);
+    cause_.Update(cause);
+    kill(getpid(), SIGTERM);
+  }
+
+  absl::Status cause() const {
+    const absl::MutexLock lock(mutex_);
+    return cause_;
+  }
+
+ private:
+  mutable absl::Mutex mutex_;
+  absl::Status cause_ ABSL_GUARDED_BY(mutex_);
+};
 
 absl::Status LoadTls(ServeFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const tls::Context context, tls::Context::Load(flags.tls));
@@ -81,6 +101,26 @@ void FitFileLimit(ServeFlags& flags) {
                                " connections; raise it with ulimit -n"));
 }
 
+// One set of flags can then start every node, the first included.
+void IgnoreJoinOfItself(ServeFlags& flags) {
+  std::string& join = flags.cluster.join;
+  if (join == flags.advertise_address ||
+      (flags.grpc_address && join == flags.grpc_address->ToString() && flags.grpc_address_given)) {
+    join.clear();
+  }
+}
+
+absl::StatusOr<std::unique_ptr<kv::Node>> OpenNode(const ServeFlags& flags) {
+  const bool joins = !flags.cluster.join.empty();
+  ABSL_ASSIGN_OR_RETURN(
+      auto node, kv::Node::Open(flags.data, flags.store, nullptr,
+                                joins ? kv::Node::Role::kMember : kv::Node::Role::kAsStored));
+  if (node->alone() || flags.grpc_address) return node;
+  return absl::FailedPreconditionError(
+      "the nodes of a cluster talk over gRPC, which is off; give --grpc-addr and, with a password, "
+      "--tls-ca");
+}
+
 absl::Status WriteAddressFile(const std::string& path, const Listeners& ports) {
   const std::string draft = path + ".new";
   std::ofstream file(draft);
@@ -100,6 +140,10 @@ void Announce(const ServeFlags& flags, const Listeners& ports) {
                   absl::StrCat("EbbKV ", kVersion, " is serving ", flags.data, ": Redis on ",
                                ports.redis().ToString(), ", HTTP on ", ports.http().ToString(),
                                grpc ? ", gRPC on " + grpc->ToString() : ""));
+  if (ports.members().roster()->revision() != 0) {
+    flags.store.log(LogLevel::kInfo, absl::StrCat("this is node ", ports.members().self(),
+                                                  " of cluster ", ports.members().cluster()));
+  }
   if (flags.log_format == LogFormat::kJson) return;  // Collectors often read both streams as one.
   const bool secured = !flags.redis.password.empty();
   const bool tls = !flags.tls.cert.empty();
@@ -125,10 +169,21 @@ absl::Status Serve(ServeFlags flags) {
   ABSL_RETURN_IF_ERROR(CheckExposure(flags));
   ABSL_RETURN_IF_ERROR(GuardGrpc(flags));
   FitFileLimit(flags);
+  IgnoreJoinOfItself(flags);
+  Fatality fatality;
+  flags.cluster.advertise = flags.advertise_address;
+  flags.cluster.tls = flags.tls;
+  flags.cluster.on_fatal = std::bind_front(&Fatality::Strike, &fatality);
 
-  ABSL_ASSIGN_OR_RETURN(auto node, kv::Node::Open(flags.data, flags.store));
+  ABSL_ASSIGN_OR_RETURN(auto node, OpenNode(flags));
   node->StartUpkeep();
-  ABSL_ASSIGN_OR_RETURN(auto ports, Listeners::Start(*node, flags));
+  const auto give_up_at = std::chrono::steady_clock::now() + flags.join_timeout;
+  bool waited = false;
+  const auto pause = [&] {
+    if (!std::exchange(waited, true)) log(LogLevel::kInfo, "waiting for " + flags.cluster.join);
+    return !stop.WaitFor(Millis(200)) && std::chrono::steady_clock::now() < give_up_at;
+  };
+  ABSL_ASSIGN_OR_RETURN(auto ports, Listeners::Start(*node, flags, pause));
   if (!flags.address_file.empty()) {
     ABSL_RETURN_IF_ERROR(WriteAddressFile(flags.address_file, *ports));
   }
@@ -142,7 +197,7 @@ absl::Status Serve(ServeFlags flags) {
   ports.reset();
   node.reset();
   log(LogLevel::kInfo, "stopped");
-  return absl::OkStatus();
+  return fatality.cause();
 }
 
 }  // namespace ebbkv::cli

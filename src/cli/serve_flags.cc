@@ -2,9 +2,11 @@
 #include <thread>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/units.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
@@ -46,6 +48,76 @@ void AddChoice(CLI::App& app, const std::string& name, Enum& target,
       ->default_str(words[std::to_underlying(target)]);
 }
 
+void AddDuration(CLI::App& app, const std::string& name, Millis& target, const char* help) {
+  AddParsed(app, name, target, ParseDuration, help)
+      ->type_name("DURATION")
+      ->default_str(FormatDuration(target));
+}
+
+// "zone=a", or several with commas between them.
+absl::Status AddLabels(std::string_view text, std::map<std::string, std::string>& labels) {
+  constexpr size_t kMaxValueBytes = 64;
+  for (const std::string_view label : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+    const std::pair<std::string_view, std::string_view> parts =
+        absl::StrSplit(label, absl::MaxSplits('=', 1));
+    const std::string level = absl::AsciiStrToLower(absl::StripAsciiWhitespace(parts.first));
+    const std::string_view value = absl::StripAsciiWhitespace(parts.second);
+    const auto allowed = [](char c) {
+      return absl::ascii_isalnum(c) || std::string_view("-_.").contains(c);
+    };
+    if ((level != "region" && level != "zone" && level != "host") || value.empty() ||
+        value.size() > kMaxValueBytes || !std::ranges::all_of(value, allowed)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("'", label, "' is not a label; give region=, zone= or host=, and up to ",
+                       kMaxValueBytes, " letters, digits, dots, - and _"));
+    }
+    if (labels.try_emplace(level, value).first->second != value) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("there are two values for ", level, "; give one"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> ParseRegionSize(std::string_view text) {
+  ABSL_ASSIGN_OR_RETURN(const int64_t bytes, ParseBytes(text));
+  if (bytes >= 16 * kKiB && bytes <= 16 * kGiB) return bytes;
+  return absl::InvalidArgumentError("it is out of range; give 16KiB to 16GiB");
+}
+
+void AddClusterFlags(CLI::App& app, ServeFlags& flags) {
+  coordinator::Settings& cluster = flags.cluster;
+  placement::Policy& policy = cluster.policy;
+  app.option_defaults()->group("Cluster");
+  AddParsed(app, "--join", cluster.join, ParseHostPort,
+            "The gRPC address of a node, which may still be alone, to form a cluster with")
+      ->type_name("HOST:PORT");
+  AddDuration(app, "--join-timeout", flags.join_timeout, "How long to wait for that node");
+  const auto add_labels = [&cluster](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      const absl::Status status = AddLabels(text, cluster.labels);
+      if (!status.ok()) throw CLI::ValidationError("--label", std::string(status.message()));
+    }
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--label", add_labels, "Replicas are spread over region, zone and host; may be repeated")
+      ->type_name("LEVEL=NAME")
+      ->allow_extra_args(false);
+
+  app.option_defaults()->group("Placement (give all nodes the same)");
+  app.add_option("--replicas", policy.replicas, "Of each region")->check(CLI::Range(1, 7));
+  AddParsed(app, "--region-size", policy.region_bytes, ParseRegionSize, "A larger region is split")
+      ->type_name("SIZE")
+      ->default_str(FormatBytes(policy.region_bytes));
+  AddDuration(app, "--merge-after", policy.merge_after,
+              "A small region this old joins a neighbour");
+  AddDuration(app, "--replace-after", policy.down_after,
+              "The replicas of a node that is down this long are made anew elsewhere");
+  app.add_option("--leader-zone", policy.leader_zone, "Leaders go to this zone")->type_name("NAME");
+  app.add_flag("--plain-bounds", cluster.plain_bounds,
+               "Spare TiKV's API V1 a hop between nodes; API V2 then cannot be used");
+}
+
 void AddServeFlags(CLI::App& app, ServeFlags& flags) {
   Options& store = flags.store;
   redis::ServerOptions& redis = flags.redis;
@@ -62,10 +134,7 @@ void AddServeFlags(CLI::App& app, ServeFlags& flags) {
                "Start even if the WAL is damaged, losing the writes from the damage on");
 
   app.option_defaults()->group("Reclaim");
-  AddParsed(app, "--reclaim-after", store.reclaim.after, ParseDuration,
-            "Dead data is overdue after this long")
-      ->type_name("DURATION")
-      ->default_str(FormatDuration(store.reclaim.after));
+  AddDuration(app, "--reclaim-after", store.reclaim.after, "Dead data is overdue after this long");
   AddParsed(
       app, "--reclaim-slack", store.reclaim.slack, ParseFraction,
       "Overdue data stays under this share of live data, plus 8 MiB; 0 erases every expired value")
@@ -85,7 +154,7 @@ void AddServeFlags(CLI::App& app, ServeFlags& flags) {
       ->type_name("HOST:PORT|off")
       ->default_str(absl::StrCat("127.0.0.1:", kDefaultGrpcPort));
   AddParsed(app, "--advertise-addr", flags.advertise_address, ParseHostPort,
-            "The gRPC address that clients are sent on to; by default, the one they dialled")
+            "The gRPC address that clients and other nodes are sent to")
       ->type_name("HOST:PORT");
   AddAddress(app, "--http-addr", flags.http_address, "Where status and metrics are served");
   app.add_flag("--any-port", flags.any_port, "Use a free port if the given one is taken");
@@ -98,6 +167,8 @@ void AddServeFlags(CLI::App& app, ServeFlags& flags) {
   app.add_option("--max-connections", redis.max_connections, "For Redis, and as many for gRPC")
       ->check(CLI::Range(1, 1'000'000));
   AddBytes(app, "--max-unread-replies", redis.max_unread_bytes, "For each client");
+
+  AddClusterFlags(app, flags);
 
   app.option_defaults()->group("Security");
   AddParsed(app, "--password-file", redis.password, ReadPasswordFile,
@@ -149,6 +220,9 @@ void AddServeCommand(CLI::App& app, Action& chosen) {
   const Action action = [&serve, command]() -> absl::Status {
     ABSL_RETURN_IF_ERROR(ApplyConfigFile(command->config_file, serve));
     command->flags.grpc_address_given = serve.count("--grpc-addr") > 0;
+    placement::Policy& policy = command->flags.cluster.policy;
+    policy.merge_bytes = policy.region_bytes / 8;
+    policy.down_after = std::max(policy.down_after, policy.suspect_after);
     return Serve(command->flags);
   };
   serve.callback([&chosen, action] { chosen = action; });

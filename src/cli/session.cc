@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include <mutex>
 #include <utility>
 
 #include "absl/status/status_macros.h"
@@ -13,7 +14,8 @@ namespace ebbkv::cli {
 
 absl::StatusOr<std::unique_ptr<client::Connection>> Connect(const ToolFlags& flags) {
   // What matters of gRPC's complaints is in the error that the tool prints.
-  rpc::RedirectLibraryLog([](LogLevel, std::string_view) {});
+  static std::once_flag once;
+  std::call_once(once, [] { rpc::RedirectLibraryLog([](LogLevel, std::string_view) {}); });
   return client::Connection::Open(flags.node);
 }
 

@@ -170,6 +170,58 @@ void AddKeyspaceCommands(CLI::App& parent, Action& chosen) {
   AddNodeFlags(drop.app, drop.flags);
 }
 
+absl::StatusOr<uint64_t> ParseId(std::string_view text) {
+  if (uint64_t id = 0; absl::SimpleAtoi(text, &id) && id > 0) return id;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "'", text,
+      "' is not an id; give a number that `ebbkv node list` or `ebbkv region list` shows"));
+}
+
+CLI::Option* AddId(CLI::App& app, const std::string& name, uint64_t& target, const char* help) {
+  return AddParsed(app, name, target, ParseId, help)->type_name("ID");
+}
+
+void AddNodeCommands(CLI::App& parent, Action& chosen) {
+  CLI::App& app =
+      *parent.add_subcommand("node", "Manage the nodes of a cluster")->require_subcommand(1);
+  const auto list = AddCommand(app, chosen, "list", "Show the nodes", ListNodes);
+  AddNodeFlags(list.app, list.flags);
+
+  const auto drain = AddCommand(
+      app, chosen, "drain", "Move a node's replicas to the others, and then remove it", DrainNode);
+  AddId(drain.app, "node", drain.flags.node_id, "The node")->required();
+  drain.app.add_flag("--wait", drain.flags.wait, "Return only once it has been removed");
+  AddNodeFlags(drain.app, drain.flags);
+
+  const auto remove =
+      AddCommand(app, chosen, "remove", "Give up a node that is gone for good", RemoveNode);
+  AddId(remove.app, "node", remove.flags.node_id, "The node")->required();
+  AddNodeFlags(remove.app, remove.flags);
+}
+
+void AddRegionCommands(CLI::App& parent, Action& chosen) {
+  CLI::App& app =
+      *parent.add_subcommand("region", "Manage the regions of a cluster")->require_subcommand(1);
+  const auto list = AddCommand(app, chosen, "list", "Show the regions, in key order", ListRegions);
+  AddText(list.app, "--key", list.flags.key, "Only the one that holds this key")->type_name("KEY");
+  AddDataFlags(list.app, list.flags);
+
+  const auto split = AddCommand(app, chosen, "split", "Split a region in two", SplitRegion);
+  AddId(split.app, "region", split.flags.region, "Without --key, it is split in the middle");
+  AddText(split.app, "--key", split.flags.key, "The first key of the new region")->type_name("KEY");
+  AddDataFlags(split.app, split.flags);
+
+  const auto merge = AddCommand(app, chosen, "merge", "Make a region absorb the next", MergeRegion);
+  AddId(merge.app, "region", merge.flags.region, "The first of the two")->required();
+  AddNodeFlags(merge.app, merge.flags);
+
+  const auto transfer =
+      AddCommand(app, chosen, "transfer", "Hand a region's lead to another node", TransferRegion);
+  AddId(transfer.app, "region", transfer.flags.region, "The region")->required();
+  AddId(transfer.app, "node,--to", transfer.flags.node_id, "One of its voters")->required();
+  AddNodeFlags(transfer.app, transfer.flags);
+}
+
 void AddStatusFlags(const Command<StatusFlags>& command) {
   const auto [app, flags] = command;
   AddNodeFlags(app, flags);
@@ -190,9 +242,14 @@ void AddToolCommands(CLI::App& app, Action& chosen) {
   AddKeyCommands(app, chosen);
   AddQueryCommand(app, chosen);
   AddKeyspaceCommands(app, chosen);
-  AddStatusFlags(AddCommand(app, chosen, "status",
-                            "Show a node's live, dead and overdue bytes, and its problems",
-                            ShowStatus));
+  AddNodeCommands(app, chosen);
+  AddRegionCommands(app, chosen);
+  const auto status =
+      AddCommand(app, chosen, "status",
+                 "Show a node's live, dead and overdue bytes, and its problems", ShowStatus);
+  AddTtl(status.app, "--wait-healthy", status.flags.wait_healthy,
+         "Wait up to this long for every region to have a leader and its replicas, or fail");
+  AddStatusFlags(status);
   CLI::App& clock = *app.add_subcommand("clock", "Manage a node's time")->require_subcommand(1);
   AddStatusFlags(AddCommand(clock, chosen, "accept",
                             "Follow a jump of the wall clock; keys that it passes are gone",

@@ -23,6 +23,7 @@ struct StatusFlags : ToolFlags {
   bool over_grpc = false;  // Or else over HTTP, with the next two.
   std::string http_address = "127.0.0.1:20180";
   std::string password;
+  std::optional<Millis> wait_healthy;
 };
 absl::Status ShowStatus(const StatusFlags& flags);
 absl::Status AcceptClock(const StatusFlags& flags);
@@ -40,6 +41,24 @@ struct DataFlags : ToolFlags {
   std::string keyspace;
   bool hex = false;  // Keys and values are typed and printed so.
 };
+
+struct NodeFlags : ToolFlags {
+  uint64_t node_id = 0;
+  bool wait = false;
+};
+absl::Status ListNodes(const ToolFlags& flags);
+absl::Status DrainNode(const NodeFlags& flags);
+absl::Status RemoveNode(const NodeFlags& flags);
+
+struct RegionFlags : DataFlags {
+  uint64_t region = 0;
+  std::optional<std::string> key;
+  uint64_t node_id = 0;
+};
+absl::Status ListRegions(const RegionFlags& flags);
+absl::Status SplitRegion(const RegionFlags& flags);
+absl::Status MergeRegion(const RegionFlags& flags);
+absl::Status TransferRegion(const RegionFlags& flags);
 
 struct KeyFlags : DataFlags {
   std::string key;

@@ -10,6 +10,8 @@ constexpr Method kListKeyspaces{"/ebbkv.v1.Admin/ListKeyspaces"};
 constexpr Method kAcceptClock{.path = "/ebbkv.v1.Admin/AcceptClock", .writes = true};
 constexpr Method kCreateKeyspace{.path = "/ebbkv.v1.Admin/CreateKeyspace", .writes = true};
 constexpr Method kDropKeyspace{.path = "/ebbkv.v1.Admin/DropKeyspace", .writes = true};
+constexpr Method kDescribeCluster{"/ebbkv.v1.Admin/DescribeCluster"};
+constexpr Method kOperate{.path = "/ebbkv.v1.Admin/Operate", .writes = true};
 
 template <typename Response>
 absl::StatusOr<Response> Ask(Connection& connection, const Method& method,
@@ -50,6 +52,20 @@ absl::Status DropKeyspace(Connection& connection, const std::string& name) {
   v1::Keyspace request;
   request.set_name(name);
   return Ask<v1::Empty>(connection, kDropKeyspace, request).status();
+}
+
+absl::StatusOr<v1::Cluster> DescribeCluster(Connection& connection, bool with_regions) {
+  v1::ClusterQuery query;
+  query.set_with_regions(with_regions);
+  return Ask<v1::Cluster>(connection, kDescribeCluster, query);
+}
+
+absl::StatusOr<v1::Outcome> Operate(Connection& connection, const v1::Operation& operation) {
+  Patience patience(connection.options().timeout);
+  while (true) {
+    auto outcome = Ask<v1::Outcome>(connection, kOperate, operation);
+    if (!absl::IsAborted(outcome.status()) || !patience.Pause()) return outcome;
+  }
 }
 
 }  // namespace ebbkv::client

@@ -65,6 +65,9 @@ class RawKv {
   absl::StatusOr<v1::Answer> Query(query::Function function, v1::Query query, const Span& span,
                                    RowVisitor visit) const;
 
+  // What each key starts with on the wire, and in the bounds of regions.
+  const std::string& prefix() const { return prefix_; }
+
  private:
   RawKv(Connection& connection, std::string prefix);
 

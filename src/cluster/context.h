@@ -18,18 +18,21 @@ namespace ebbkv::cluster {
 // Raft's ticks come this often, so a lost leader is missed within 0.5 to 1 s.
 inline constexpr Millis kTick{50};
 
-using Finished = kv::Region::Finished;
+using Finished = kv::Finished;
 
 // Where a node's replicas run. All of it must outlive them, and their tasks.
 struct Surroundings {
   storage::Store& store;
   const Options& options;
+  TimeKeeper& time;  // It must not follow the wall clock.
   Transport& transport;
+  Atlas& atlas;       // Is told of every change to a replica here.
   Executor& loop;     // One thread, on which all of this layer runs unless it says otherwise.
   Executor& readers;  // For reads that the leader has confirmed.
   Executor& movers;   // For snapshots, and syncing the data.
   kv::ScanThreads& scan_threads;
-  uint64_t seed;  // Has to differ from one start to the next.
+  uint64_t seed;            // Has to differ from one start to the next.
+  bool knows_time = false;  // The node has been running alone, so `time` is right.
 };
 
 // What the replicas of a node share.
@@ -38,12 +41,11 @@ struct Context : Surroundings {
 
   NodeId node = 0;
   std::mt19937_64 random{seed};
-  TimeKeeper time{*options.clock, store.floor(), TimeKeeper::Told()};
-  Neighbors neighbors{*options.clock, time};
+  Neighbors neighbors{*options.clock, time, knows_time};
   Catalog catalog{store};
   std::unique_ptr<raft::LogStore> logs;
   Outbox outbox;
-  Directory directory;
+  Directory directory{atlas};
 };
 
 // What a replica asks of the node that it is on.

@@ -17,7 +17,28 @@ std::optional<Directory::Listing> Directory::Locate(std::string_view stored_key)
   return Contains(*listing.region, key) ? std::optional(listing) : std::nullopt;
 }
 
-void Directory::List(Listing listing) {
+std::vector<RegionId> Directory::Overlapping(const pb::Region& region) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  std::vector<RegionId> ids;
+  if (region.id() == kPlacementRegion) {
+    if (placement_) ids.push_back(kPlacementRegion);
+    return ids;
+  }
+  auto it = by_start_.upper_bound(region.start());
+  if (it != by_start_.begin() && Overlap(region, *std::prev(it)->second.region)) --it;
+  for (; it != by_start_.end() && Overlap(region, *it->second.region); ++it) {
+    ids.push_back(it->second.region->id());
+  }
+  return ids;
+}
+
+void Directory::List(Listing listing, uint64_t term) {
+  pb::Sighting sighting;
+  *sighting.mutable_region() = *listing.region;
+  sighting.set_leader(listing.leader);
+  sighting.set_term(term);
+  atlas_.Note(sighting);
+
   const absl::MutexLock lock(mutex_);
   if (listing.region->id() == kPlacementRegion) {
     placement_ = std::move(listing);

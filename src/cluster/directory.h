@@ -6,9 +6,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/container/btree_map.h"
 #include "absl/synchronization/mutex.h"
+#include "cluster/atlas.h"
 #include "cluster/region.h"
 
 namespace ebbkv::cluster {
@@ -24,12 +26,17 @@ class Directory {
     std::shared_ptr<Tenure> tenure;  // Set if this node serves the region now.
   };
 
-  std::optional<Listing> Locate(std::string_view stored_key) const;
+  // `atlas`, which must outlive the directory, is told all that is listed.
+  explicit Directory(Atlas& atlas) : atlas_(atlas) {}
 
-  void List(Listing listing);
+  std::optional<Listing> Locate(std::string_view stored_key) const;
+  std::vector<RegionId> Overlapping(const pb::Region& region) const;
+
+  void List(Listing listing, uint64_t term);
   void Remove(const pb::Region& region);
 
  private:
+  Atlas& atlas_;
   mutable absl::Mutex mutex_;
   std::optional<Listing> placement_ ABSL_GUARDED_BY(mutex_);
   absl::btree_map<std::string, Listing> by_start_ ABSL_GUARDED_BY(mutex_);

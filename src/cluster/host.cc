@@ -1,6 +1,7 @@
 #include "cluster/host.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "absl/status/status_macros.h"
@@ -33,15 +34,12 @@ absl::StatusOr<pb::Progress> ProgressOf(storage::Store& store) {
 
 }  // namespace
 
-absl::Status FoundCluster(storage::Store& store, uint64_t cluster, NodeId node) {
+absl::Status FoundCluster(storage::Store& store, const pb::Membership& membership) {
   if (store.is_member()) {
     return absl::FailedPreconditionError(absl::StrCat(store.path(), " is in a cluster already"));
   }
   ABSL_ASSIGN_OR_RETURN(const pb::Progress progress, ProgressOf(store));
-  pb::Membership membership;
-  membership.set_cluster(cluster);
-  membership.set_node(node);
-  membership.add_members(node);
+  ABSL_RETURN_IF_ERROR(store.PrepareForMembership());
   Catalog::Batch batch;
   batch.Put(membership);
   for (const RegionId id : {kPlacementRegion, kFirstDataRegion}) {
@@ -50,17 +48,23 @@ absl::Status FoundCluster(storage::Store& store, uint64_t cluster, NodeId node) 
     region.set_version(1);
     region.set_conf_version(1);
     region.add_peers()->set_id(1);
-    region.mutable_peers(0)->set_node(node);
+    region.mutable_peers(0)->set_node(membership.node());
     batch.Put(FirstRecord(std::move(region), progress));
   }
   return Catalog(store).Apply(std::move(batch));
 }
 
+absl::Status CheckUnused(const storage::Store& store) {
+  if (store.applied() == Stamp()) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(
+      store.path(),
+      " has been used before; join with an empty directory. To grow a cluster from its data, start "
+      "this node without --join, and join the others to it"));
+}
+
 absl::Status JoinCluster(storage::Store& store, const pb::Membership& membership) {
-  if (store.applied() != Stamp()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(store.path(), " has been used before; join with an empty directory"));
-  }
+  ABSL_RETURN_IF_ERROR(CheckUnused(store));
+  ABSL_RETURN_IF_ERROR(store.PrepareForMembership());
   Catalog::Batch batch;
   batch.Put(membership);
   return Catalog(store).Apply(std::move(batch));
@@ -74,12 +78,16 @@ absl::StatusOr<std::unique_ptr<Host>> Host::Open(const Surroundings& surrounding
   std::unique_ptr<Host> host(new Host(surroundings));
   Context& context = host->context_;
   ABSL_ASSIGN_OR_RETURN(Catalog::Contents contents, context.catalog.Load());
-  ABSL_ASSIGN_OR_RETURN(
-      context.logs,
-      raft::LogStore::Open(context.store.env(), storage::DataDir::RaftPath(context.store.path())));
+  const std::string logs = storage::DataDir::RaftPath(context.store.path());
+  if (std::error_code error; !std::filesystem::exists(logs, error)) {
+    return absl::DataLossError(
+        absl::StrCat(logs, " is missing, and with it this node's votes; run `ebbkv node remove ",
+                     contents.membership.node(), "`, and join it again with an empty directory"));
+  }
+  ABSL_ASSIGN_OR_RETURN(context.logs, raft::LogStore::Open(context.store.env(), logs));
   // With no other clock to go by, it is as wary as a node that runs alone.
   if (contents.membership.members_size() == 1 && context.store.floor() != Time() &&
-      !context.options.accept_clock) {
+      !context.knows_time && !context.options.accept_clock) {
     ABSL_RETURN_IF_ERROR(TimeKeeper::CheckDowntime(*context.options.clock, context.store.floor()));
   }
   host->membership_ = std::move(contents.membership);
@@ -89,18 +97,36 @@ absl::StatusOr<std::unique_ptr<Host>> Host::Open(const Surroundings& surrounding
   return host;
 }
 
-void Host::SetMembers(const std::vector<NodeId>& members) {
+void Host::SetMembers(const std::vector<NodeId>& members, const pb::Roster& roster) {
+  if (!failure().ok()) return;
   // A node that is no member never comes to count as down.
   for (const NodeId node : membership_.members()) {
     if (!std::ranges::contains(members, node)) replicas_.OnNewsOf(node, Neighbors::kSilentTicks);
   }
   membership_.mutable_members()->Assign(members.begin(), members.end());
+  *membership_.mutable_roster() = roster;
   Catalog::Batch batch;
   batch.Put(membership_);
   if (const absl::Status status = context_.catalog.Apply(std::move(batch)); !status.ok()) {
     replicas_.Stop(status);
   }
   context_.neighbors.SetMembers(membership_);
+}
+
+std::vector<Led> Host::Survey(bool all) {
+  std::vector<Led> survey;
+  const auto add = [&](const Replica* replica) {
+    if (auto led = replica != nullptr ? replica->Describe() : std::nullopt) {
+      survey.push_back(*std::move(led));
+    }
+  };
+  if (all) {
+    for (const auto& [id, replica] : replicas_.all()) add(replica.get());
+  } else {
+    for (const RegionId id : unsurveyed_) add(replicas_.Find(id));
+  }
+  unsurveyed_.clear();
+  return survey;
 }
 
 void Host::Tick() {
@@ -133,6 +159,7 @@ bool Host::Advance() {
 
 absl::Status Host::RunRound() {
   const auto touched = replicas_.TakeTouched();
+  unsurveyed_.insert(touched.begin(), touched.end());
   // Apart from the rounds, as a merge ends another replica.
   for (const RegionId id : touched) {
     Replica* replica = replicas_.Find(id);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "cluster/context.h"
 #include "cluster/replica_set.h"
@@ -13,7 +14,9 @@ namespace ebbkv::cluster {
 
 // Makes a store, with all the data that it holds, the one member of a new cluster. Nothing else may
 // be writing to it.
-absl::Status FoundCluster(storage::Store& store, uint64_t cluster, NodeId node);
+absl::Status FoundCluster(storage::Store& store, const pb::Membership& membership);
+// FailedPrecondition if the store has ever been written to.
+absl::Status CheckUnused(const storage::Store& store);
 // Makes a store that has never been written to a member with no replicas.
 absl::Status JoinCluster(storage::Store& store, const pb::Membership& membership);
 
@@ -41,8 +44,11 @@ class Host {
   void Give(RegionId region, Order order, Finished done);
   void MergeWithRightNeighbor(RegionId region, Finished done);
 
-  // The nodes that it greets, and whose clocks count.
-  void SetMembers(const std::vector<NodeId>& members);
+  // The nodes that it greets, and whose clocks count. It stores `roster` with them.
+  void SetMembers(const std::vector<NodeId>& members, const pb::Roster& roster = {});
+  const pb::Membership& membership() const { return membership_; }
+  // The regions that it serves: all, or those that have had a round since the last call.
+  std::vector<Led> Survey(bool all);
   // See ReplicaSet::Learn().
   void Learn(const pb::Region& newer) { replicas_.Learn(newer); }
 
@@ -66,6 +72,7 @@ class Host {
   uint64_t ticks_ = 0;
   std::chrono::nanoseconds swept_at_ = context_.options.clock->Elapsed();
   bool syncing_ = false;
+  absl::flat_hash_set<RegionId> unsurveyed_;
 };
 
 }  // namespace ebbkv::cluster

@@ -20,21 +20,20 @@ uint64_t FreshSeed() {
 
 }  // namespace
 
-// Leaders raise their floors unasked.
-Member::Member(storage::Store& store, const Options& options)
-    : reclaimer_(store, options.reclaim, [] { return absl::OkStatus(); }) {}
-
-absl::StatusOr<std::unique_ptr<Member>> Member::Open(storage::Store& store, const Options& options,
-                                                     Transport& transport) {
-  std::unique_ptr<Member> member(new Member(store, options));
-  const Surroundings surroundings{store,
-                                  options,
-                                  transport,
-                                  *static_cast<Executor*>(member.get()),
-                                  member->readers_,
-                                  member->movers_,
-                                  member->scan_threads_,
-                                  FreshSeed()};
+absl::StatusOr<std::unique_ptr<Member>> Member::Open(kv::Node& node, Transport& transport,
+                                                     Atlas& atlas, bool was_alone) {
+  std::unique_ptr<Member> member(new Member);
+  const Surroundings surroundings{.store = node.store(),
+                                  .options = node.options(),
+                                  .time = node.time(),
+                                  .transport = transport,
+                                  .atlas = atlas,
+                                  .loop = *static_cast<Executor*>(member.get()),
+                                  .readers = member->readers_,
+                                  .movers = member->movers_,
+                                  .scan_threads = member->scan_threads_,
+                                  .seed = FreshSeed(),
+                                  .knows_time = was_alone};
   // On the loop, as recovery starts tasks that report to it.
   std::packaged_task open([&]() -> absl::Status {
     ABSL_ASSIGN_OR_RETURN(member->host_, Host::Open(surroundings));
@@ -43,37 +42,22 @@ absl::StatusOr<std::unique_ptr<Member>> Member::Open(storage::Store& store, cons
   auto opened = open.get_future();
   member->loop_.Run(std::move(open));
   ABSL_RETURN_IF_ERROR(opened.get());
-  member->StartUpkeep();
+  member->ticker_.emplace("ebbkv-tick", kTick, [self = member.get()] { self->QueueTick(); });
   return member;
 }
 
 Member::~Member() {
-  reclaimer_.Cancel();
-  upkeep_.clear();
-  if (host_ == nullptr) return;
-  std::packaged_task stop([this] { host_->Stop(); });
-  auto stopped = stop.get_future();
-  loop_.Run(std::move(stop));
-  stopped.wait();
+  ticker_.reset();
+  if (host_ != nullptr) AskHost([](Host& host) { host.Stop(); });
 }
 
-void Member::StartUpkeep() {
-  const auto every = [&](Millis period, const char* name, std::function<void()> task) {
-    upkeep_.push_back(std::make_unique<PeriodicThread>(name, period, std::move(task)));
-  };
-  // One at a time, or a loop that had stalled would take all its leaders for lost.
-  every(kTick, "ebbkv-tick", [this] {
-    if (tick_queued_.exchange(true)) return;
-    Run([this] {
-      tick_queued_ = false;
-      host_->Tick();
-    });
+// One at a time, or a loop that had stalled would take all its leaders for lost.
+void Member::QueueTick() {
+  if (tick_queued_.exchange(true)) return;
+  Run([this] {
+    tick_queued_ = false;
+    host_->Tick();
   });
-  every(reclaimer_.period(), "ebbkv-reclaim", [this] {
-    while (reclaimer_.Step(host_->time().Now())) {
-    }
-  });
-  every(std::chrono::seconds(1), "ebbkv-monitor", [this] { reclaimer_.TendDisk(); });
 }
 
 void Member::Receive(pb::Packet packet) {

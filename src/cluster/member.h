@@ -3,23 +3,25 @@
 #include <ebbkv_cluster.pb.h>
 
 #include <atomic>
+#include <future>
 #include <memory>
-#include <vector>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "base/periodic_thread.h"
 #include "base/thread_pool.h"
 #include "cluster/host.h"
-#include "storage/reclaimer.h"
+#include "kv/node.h"
 
 namespace ebbkv::cluster {
 
-// Runs a Host, and the reclaimer of its store, on real threads. Thread-safe.
+// Runs a Host on real threads. Thread-safe.
 class Member final : private Executor {
  public:
-  // The store has to be in a cluster. All three must outlive the member.
-  static absl::StatusOr<std::unique_ptr<Member>> Open(storage::Store& store, const Options& options,
-                                                      Transport& transport);
+  // The node's store has to be in a cluster, and `was_alone` if it has only just founded that. All
+  // three must outlive the member.
+  static absl::StatusOr<std::unique_ptr<Member>> Open(kv::Node& node, Transport& transport,
+                                                      Atlas& atlas, bool was_alone);
   // Every request must have been answered, which Host::Stop() sees to.
   ~Member() override;
 
@@ -28,17 +30,23 @@ class Member final : private Executor {
   void Receive(pb::Packet packet);
   // Runs `task` on the loop, later.
   void WithHost(absl::AnyInvocable<void(Host&)> task);
+  // The same, but it waits for the result. Not for the loop itself.
+  auto AskHost(auto question) {
+    std::packaged_task<decltype(question(*host_))(Host&)> task(std::move(question));
+    auto answer = task.get_future();
+    WithHost(std::move(task));
+    return answer.get();
+  }
 
  private:
-  Member(storage::Store& store, const Options& options);
+  Member() = default;
 
   void Run(absl::AnyInvocable<void()> task) override;
   void AdvanceSoon();
-  void StartUpkeep();
+  void QueueTick();
 
   // Each thread feeds only those above it, so they can end from the last to the first.
   std::unique_ptr<Host> host_;
-  storage::Reclaimer reclaimer_;
   bool advance_queued_ = false;  // Belongs to the loop.
   std::atomic<bool> tick_queued_ = false;
   std::atomic<int64_t> queued_bytes_ = 0;
@@ -46,7 +54,7 @@ class Member final : private Executor {
   kv::ScanThreads scan_threads_;
   ThreadPool readers_{"ebbkv-read", 4};
   ThreadPool movers_{"ebbkv-move", 3};
-  std::vector<std::unique_ptr<PeriodicThread>> upkeep_;
+  std::optional<PeriodicThread> ticker_;
 };
 
 }  // namespace ebbkv::cluster

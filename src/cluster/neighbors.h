@@ -19,7 +19,8 @@ class Neighbors {
   static constexpr int kSilentTicks = 6;
 
   // `clock` and `time` must outlive it.
-  Neighbors(const Clock& clock, TimeKeeper& time) : clock_(clock), time_(time) {}
+  Neighbors(const Clock& clock, TimeKeeper& time, bool knows_time)
+      : clock_(clock), time_(time), knows_time_(knows_time) {}
 
   void SetMembers(const pb::Membership& membership);
   // True if the sender had been down, or has restarted.
@@ -45,7 +46,7 @@ class Neighbors {
   TimeKeeper& time_;
   NodeId self_ = 0;
   absl::btree_map<NodeId, Member> others_;
-  bool knows_time_ = false;
+  bool knows_time_;
 };
 
 }  // namespace ebbkv::cluster

@@ -16,6 +16,8 @@ constexpr int kTicksBeforeSleep = 2 * raft::kHeartbeatTicks;
 // The other halves of a split appear one by one, and a vote that is asked too early is lost.
 constexpr int kEagerTicks = 4;
 constexpr size_t kMaxStrangers = 64;
+// Under load, the slower follower is often some rounds behind.
+constexpr raft::Index kNearEntries = 256;
 
 raft::Log& CaughtUpLog(Context& context, const pb::Progress& progress) {
   raft::Log& log = context.logs->Get(progress.region());
@@ -270,7 +272,18 @@ void Replica::UpdateListing() {
   }
   listing_ = {std::make_shared<pb::Region>(region()), leader,
               leader_ == nullptr ? nullptr : leader_->tenure()};
-  context_.directory.List(listing_);
+  context_.directory.List(listing_, group_.status().term);
+}
+
+std::optional<Led> Replica::Describe() const {
+  if (leader_ == nullptr) return std::nullopt;
+  Led led{listing_.region, listing_.tenure, group_.status().term, machine_.shape().has_expecting()};
+  const raft::Index enough = machine_.applied() - std::min(machine_.applied() - 1, kNearEntries);
+  for (const pb::Peer& peer : region().peers()) {
+    const bool near = group_.Matched(peer.id()) >= std::max(enough, log_.base());
+    if (peer.id() != peer_ && !near) led.lagging.push_back(peer.node());
+  }
+  return led;
 }
 
 void Replica::CutLog(raft::Index limit) {

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "cluster/context.h"
@@ -12,6 +13,15 @@
 #include "raft/group.h"
 
 namespace ebbkv::cluster {
+
+// A region that this node serves.
+struct Led {
+  std::shared_ptr<const pb::Region> region;
+  std::shared_ptr<Tenure> tenure;
+  raft::Term term;
+  bool merging;
+  std::vector<NodeId> lagging;  // Those that need a snapshot, or are far from the end of the log.
+};
 
 // One region on one node: joins its Raft group to its state machine, its leader and the network.
 //
@@ -43,6 +53,7 @@ class Replica {
   // Whether the log can bring it to that state, so that it needs no snapshot.
   bool CanReach(const pb::Progress& progress) const;
 
+  std::optional<Led> Describe() const;
   const pb::Record& record() const { return machine_.record(); }
   const pb::Region& region() const { return machine_.region(); }
   PeerId peer() const { return peer_; }

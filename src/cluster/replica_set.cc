@@ -109,8 +109,10 @@ bool ReplicaSet::Apply(Catalog::Batch batch) {
 }
 
 void ReplicaSet::Learn(const pb::Region& newer) {
+  if (!failure_.ok()) return;
   std::vector<std::pair<RegionId, PeerId>> doomed;
-  for (const auto& [id, replica] : replicas_) {
+  for (const RegionId id : context_.directory.Overlapping(newer)) {
+    const Replica* replica = Find(id);
     if (id == newer.id() && HasRemoved(newer, replica->peer())) {
       doomed.emplace_back(id, replica->peer());
     }

@@ -37,13 +37,14 @@ Tenure::Tenure(Context& context, const pb::Region& region, Stamp floor, std::fun
       region_(context.store, context.time, *this, context.scan_threads) {}
 
 absl::Status Tenure::Admit(const kv::Request& request) const {
-  return !ended_ && kv::IsWithin(request, ranges_) ? absl::OkStatus() : NotServedHere(id_);
+  return !ended_ && Covers(request) ? absl::OkStatus() : NotServedHere(id_);
 }
 
 void Tenure::Submit(std::span<kv::Request> batch, kv::Done done) {
   kv::Done kept = [self = shared_from_this(), done = std::move(done)](size_t answered) mutable {
     done(answered);
   };
+  load_.Count(batch);
   const size_t reads = kv::Region::CountPlainReads(batch);
   if (reads == 0) {
     region_.Submit(batch, std::move(kept));
@@ -76,24 +77,6 @@ void Tenure::Read(std::span<kv::Request> reads, kv::Done done) {
                    if (ended_) Fail(reads.first(answered), NotServedHere(id_));
                    done(answered);
                  });
-}
-
-void Tenure::Traverse(const KeyRange& range, kv::Traversal& traversal, Finished done) {
-  if (!kv::IsWithin(range, ranges_)) {
-    done(NotServedHere(id_));
-    return;
-  }
-  Finished checked = [self = shared_from_this(),
-                      done = std::move(done)](const absl::Status& status) mutable {
-    done(self->ended_ ? NotServedHere(self->id_) : status);
-  };
-  Confirm([this, &traversal, done = std::move(checked)](const absl::Status& status) mutable {
-    if (status.ok()) {
-      region_.Traverse(traversal, std::move(done));
-    } else {
-      done(status);
-    }
-  });
 }
 
 // The request that is waiting, here and below, keeps the tenure alive.

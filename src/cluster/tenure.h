@@ -9,12 +9,16 @@
 #include <vector>
 
 #include "cluster/context.h"
+#include "cluster/load_meter.h"
 #include "kv/log.h"
 #include "kv/region.h"
 
 namespace ebbkv::cluster {
 
-// FailedPrecondition: nothing has changed, and the request should be routed anew.
+// For one request. A larger entry would hold up the heartbeats of all the node's regions.
+inline constexpr int64_t kMaxWriteBytes = 32 * kMiB;
+
+// See kv::IsMisrouted().
 absl::Status NotServedHere(RegionId region);
 
 // Serves one region, linearizably, for as long as this node leads it with the same bounds.
@@ -27,9 +31,10 @@ class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Lo
   // `wake` is called on the loop when there is something to take, until End().
   Tenure(Context& context, const pb::Region& region, Stamp floor, std::function<void()> wake);
 
-  // As in kv::Region. A traversal has to keep to `range`.
+  // As in kv::Gateway.
   void Submit(std::span<kv::Request> batch, kv::Done done);
-  void Traverse(const KeyRange& range, kv::Traversal& traversal, Finished done);
+  bool Covers(const kv::Request& request) const { return kv::IsWithin(request, ranges_); }
+  const LoadMeter& load() const { return load_; }
 
   // The rest are for the leader, on the loop.
   using kv::Log::Proposer;
@@ -45,6 +50,7 @@ class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Lo
   Time floor() const override { return floor_.load().time(); }
   Stamp last_stamp() const override { return floor_; }
   absl::Status Admit(const kv::Request& request) const override;
+  int64_t max_write_bytes() const override { return kMaxWriteBytes; }
   void RequestTurn(Proposer& proposer) override;
 
   // Calls `next` on the loop, with OK if the store has all that was acknowledged before this call.
@@ -58,6 +64,7 @@ class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Lo
   std::atomic<Stamp> floor_;
   std::atomic<bool> ended_ = false;
   kv::Region region_;
+  LoadMeter load_;
 
   Proposer* turn_ = nullptr;
   std::vector<Finished> reads_;

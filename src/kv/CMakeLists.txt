@@ -1,3 +1,3 @@
-ebbkv_layer(kv command.cc db.cc draft.cc evaluate.cc node.cc range_reads.cc region.cc write_queue.cc)
+ebbkv_layer(kv command.cc db.cc draft.cc evaluate.cc node.cc range_reads.cc region.cc relay.cc write_queue.cc)
 target_link_libraries(ebbkv_kv PUBLIC ebbkv_storage absl::btree absl::inlined_vector
                                PRIVATE absl::random_random)

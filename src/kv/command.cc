@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "base/units.h"
 
@@ -73,7 +74,60 @@ bool Holds(std::span<const KeyRange> ranges, const Copy& command) {
 
 bool Holds(std::span<const KeyRange>, const RaiseFloor&) { return true; }
 
+// A failure of the disk is Unavailable too.
+constexpr std::string_view kLeaderlessMark = "ebbkv.Leaderless";
+constexpr std::string_view kNoKey(&storage::kMetadataClass, 1);
+
+template <typename AnyCommand>
+std::string_view FirstKeyOf(const AnyCommand& command) {
+  if constexpr (requires { command.range; }) return command.range.begin;
+  if constexpr (requires { command.key; }) return command.key.stored;
+  if constexpr (requires { command.from; }) return command.from.stored;
+  if constexpr (requires { command.pairs; }) {
+    if (!command.pairs.empty()) return command.pairs.front().first.stored;
+  }
+  return "";
+}
+
+template <typename... Kinds>
+bool IsOneOf(const Command& command) {
+  return (std::holds_alternative<Kinds>(command) || ...);
+}
+
 }  // namespace
+
+KeyRange* RangeOf(Command& command) {
+  const auto range_of = [](auto& any) -> KeyRange* {
+    if constexpr (requires { any.range; }) return &any.range;
+    return nullptr;
+  };
+  return std::visit(range_of, command);
+}
+
+std::string_view FirstKey(const Command& command) {
+  const std::string_view key = std::visit([](const auto& any) { return FirstKeyOf(any); }, command);
+  return key.empty() ? kNoKey : key;
+}
+
+std::string_view FirstKey(const Request& request) {
+  if (!request.commands.empty()) return FirstKey(request.commands.front());
+  return request.guards.empty() ? kNoKey : request.guards.front().key.stored;
+}
+
+absl::Status Leaderless(std::string_view message) {
+  absl::Status status = absl::UnavailableError(message);
+  status.SetPayload(kLeaderlessMark, absl::Cord());
+  return status;
+}
+
+bool IsLeaderless(const absl::Status& status) {
+  return status.GetPayload(kLeaderlessMark).has_value();
+}
+
+bool IsReadOnly(const Request& request) {
+  return std::ranges::all_of(request.commands,
+                             IsOneOf<Get, Scan, Count, RandomKey, Watch, RaiseFloor>);
+}
 
 bool IsWithin(const KeyRange& range, std::span<const KeyRange> ranges) {
   return range.empty() || std::ranges::any_of(ranges, [&](const KeyRange& outer) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -116,6 +117,7 @@ struct Scan {
   int64_t max_bytes = kMaxTransferBytes;
   bool with_values = false;
   bool brief = false;  // Also stop after a few milliseconds' work, even with nothing found.
+  Direction direction = Direction::kForward;  // Reverse only in a request with nothing else.
 };
 
 // Exact. It takes no snapshot, so a key added or removed meanwhile may or may not be counted.
@@ -136,8 +138,17 @@ struct Watch {
 // Brings the floor up to the present.
 struct RaiseFloor {};
 
-using Command = std::variant<Get, Put, PutAll, Delete, Erase, Expire, Increment, IncrementFloat,
-                             Splice, Copy, DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor>;
+// Takes `count` stamps in a row, from one millisecond. They are above all that `key` has given, and
+// all that the floor had passed before it gave any.
+struct TakeStamps {
+  Key key;
+  int64_t count;
+};
+
+// Nodes name a command to each other by its place here, so add only at the end.
+using Command =
+    std::variant<Get, Put, PutAll, Delete, Erase, Expire, Increment, IncrementFloat, Splice, Copy,
+                 DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor, TakeStamps>;
 
 // InvalidArgument if a key or value is over its limit.
 absl::Status CheckLimits(const Command& command);
@@ -150,7 +161,9 @@ struct Guard {
   Key key;
   bool existed;
   uint64_t writes_seen = 0;
-  std::shared_ptr<const uint64_t> writes;  // Only the region looks at this.
+  // Only the WatchList with this id can tell what `writes` says. To any other, the guard is broken.
+  std::shared_ptr<const uint64_t> writes;
+  uint64_t list = 0;
 };
 
 // Why a command changed nothing, in a request that otherwise went ahead.
@@ -175,19 +188,25 @@ struct Result {
   bool found = false;    // The key, or the source of a copy, existed. Not set by a plain Put.
   bool applied = false;  // The conditions of a write held.
   Deadline deadline;     // From Get.
-  // The length from Get and Splice, the sum from Increment, the keys from Count.
+  // The length from Get and Splice, the sum from Increment, the keys that Count or Scan passed, the
+  // last stamp from TakeStamps.
   int64_t number = 0;
   // The value or old value if asked for, the sum from IncrementFloat, the key from RandomKey.
   std::string value;
-  std::vector<Row> rows;              // From Scan.
-  std::optional<std::string> resume;  // The client key at which an unfinished Scan goes on.
-  std::unique_ptr<Guard> guard;       // From Watch.
+  std::vector<Row> rows;  // From Scan.
+  // The client key at which an unfinished Scan goes on, or before which a reverse one does.
+  std::optional<std::string> resume;
+  std::unique_ptr<Guard> guard;  // From Watch.
 };
 
 // Commands that run in order, atomically, at one time.
 struct Request {
   absl::InlinedVector<Command, 1> commands;  // Answering may move from them.
   std::vector<Guard> guards;
+  // If its keys are in several regions, each may run its own part. Otherwise it is refused then.
+  bool divisible = false;
+  // A gateway has answered it ahead of its turn, and has yet to say so.
+  bool answered_early = false;
 
   // Aborted: a guard did not hold. InvalidArgument: over a limit. ResourceExhausted: the disk is
   // full. After an error nothing has changed, unless the message says that it may have.
@@ -195,6 +214,20 @@ struct Request {
   absl::InlinedVector<Result, 1> results;  // One for each command, if `status` is OK.
   Time now;                                // When they ran.
 };
+
+// Null unless the command works on a range.
+KeyRange* RangeOf(Command& command);
+// A stored key that it touches, or where its range begins. A metadata key if it has none.
+std::string_view FirstKey(const Command& command);
+std::string_view FirstKey(const Request& request);
+// Such a request can be run again, whatever became of it.
+bool IsReadOnly(const Request& request);
+
+// The log that got the request does not serve its keys, or no longer. Nothing has changed.
+inline bool IsMisrouted(const absl::Status& status) { return absl::IsFailedPrecondition(status); }
+// Unavailable: no one could be found to serve the request. Nothing has changed.
+absl::Status Leaderless(std::string_view message);
+bool IsLeaderless(const absl::Status& status);
 
 // Whether each key and range that the request touches lies in one of `ranges`.
 bool IsWithin(const Request& request, std::span<const KeyRange> ranges);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
+#include "base/coding.h"
 #include "base/numbers.h"
 #include "kv/range_reads.h"
 
@@ -159,12 +160,27 @@ class Evaluator {
   absl::Status operator()(const Watch& watch) {
     ABSL_ASSIGN_OR_RETURN(const Old old, Find(watch.key, /*with_bytes=*/false));
     auto writes = watches_.CounterFor(watch.key.stored);
-    result_.guard = std::make_unique<Guard>(watch.key, old.has_value(), *writes, writes);
+    result_.guard =
+        std::make_unique<Guard>(watch.key, old.has_value(), *writes, writes, watches_.id());
     return absl::OkStatus();
   }
 
   absl::Status operator()(RaiseFloor) {
     draft_.RequireFloor();
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(TakeStamps& take) {
+    ABSL_ASSIGN_OR_RETURN(const Old old, Find(take.key, /*with_bytes=*/true));
+    Stamp first = old ? Stamp(ByteReader(old->bytes).Read<uint64_t>()).Next(draft_.now())
+                      : Stamp().Next(draft_.now() + Millis(1));
+    if (Stamp(first.bits() + take.count - 1).time() != first.time()) {
+      first = first.Next(first.time() + Millis(1));
+    }
+    result_.number = static_cast<int64_t>(first.bits()) + take.count - 1;
+    std::string last;
+    AppendBigEndian(last, result_.number);
+    Write(take.key, std::move(last), std::nullopt);
     return absl::OkStatus();
   }
 

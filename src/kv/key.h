@@ -36,6 +36,11 @@ class Keyspace {
     return stored.substr(stored.starts_with(kRawV2) ? 5 : 1);
   }
 
+  // The keyspace that a stored key is in.
+  static Keyspace Of(std::string_view stored) {
+    return Keyspace(std::string(stored.substr(0, stored.size() - ClientKey(stored).size())));
+  }
+
   std::string StoredKey(std::string_view client_key) const {
     std::string stored;
     stored.reserve(prefix_.size() + client_key.size());
@@ -61,6 +66,7 @@ class Keyspace {
 
 // A client's key in its keyspace.
 struct Key {
+  Key() = default;
   Key(const Keyspace& keyspace, std::string_view client_key)
       : stored(keyspace.StoredKey(client_key)) {}
 

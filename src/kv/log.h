@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "absl/status/status.h"
@@ -33,6 +34,8 @@ class Log {
   // During a turn: the stamp of the last entry, and whether a request may go into the next.
   virtual Stamp last_stamp() const = 0;
   virtual absl::Status Admit(const Request& request) const = 0;
+  // For one request.
+  virtual int64_t max_write_bytes() const = 0;
 
   // Gives `proposer` one turn, later and on another thread. Thread-safe, and does not wait.
   virtual void RequestTurn(Proposer& proposer) = 0;

@@ -37,28 +37,33 @@ absl::Status CheckOptions(const Options& options) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Node>> Node::Open(const std::string& path, const Options& options,
-                                                 rocksdb::Env* env) {
+                                                 rocksdb::Env* env, Role role) {
   ABSL_RETURN_IF_ERROR(CheckOptions(options));
   ABSL_ASSIGN_OR_RETURN(auto store, storage::Store::Open(path, options, env));
-  if (store->is_member()) {
+  if (store->is_member() && role == Role::kAlone) {
     return absl::FailedPreconditionError(absl::StrCat(
         path,
         " belongs to a cluster, and may hold old or partial data; read it through the cluster"));
   }
   const bool used_before = store->applied() != Stamp();
-  if (used_before && !options.accept_clock) {
+  const bool alone = !store->is_member() && role != Role::kMember;
+  if (alone && used_before && !options.accept_clock) {
     ABSL_RETURN_IF_ERROR(TimeKeeper::CheckDowntime(*options.clock, store->floor()));
   }
-  return std::unique_ptr<Node>(new Node(std::move(store), options));
+  return std::unique_ptr<Node>(new Node(std::move(store), options, alone));
 }
 
-Node::Node(std::unique_ptr<storage::Store> store, const Options& options)
+Node::Node(std::unique_ptr<storage::Store> store, const Options& options, bool alone)
     : options_(options),
       store_(std::move(store)),
-      time_(*options.clock, store_->floor()),
+      alone_(alone),
+      time_(alone ? TimeKeeper(*options.clock, store_->floor())
+                  : TimeKeeper(*options.clock, store_->floor(), TimeKeeper::Told())),
       log_(*store_),
       region_(*store_, time_, log_, scan_threads_),
-      reclaimer_(*store_, options.reclaim, [this] { return RaiseFloorNow(); }) {}
+      reclaimer_(*store_, options.reclaim, [this] { return RaiseFloorNow(); }) {
+  if (!alone) log_.Close();
+}
 
 Node::~Node() {
   reclaimer_.Cancel();
@@ -100,7 +105,16 @@ void Node::RunDueJobs() {
   }
 }
 
+void Node::HandOver(Gateway& cluster) {
+  relay_.SwitchTo(cluster);
+  alone_ = false;
+  time_.StopFollowingWallClock();
+  region_.CancelScans();
+  log_.Close();
+}
+
 absl::Status Node::RaiseFloorNow() {
+  if (!alone_) return absl::OkStatus();
   Request request;
   request.commands.emplace_back(RaiseFloor());
   region_.Call(request);
@@ -108,6 +122,11 @@ absl::Status Node::RaiseFloorNow() {
 }
 
 absl::Status Node::AcceptClock() {
+  if (!alone_) {
+    return absl::FailedPreconditionError(
+        "a cluster follows the clocks of a majority of its members by itself, and never one "
+        "alone; set theirs");
+  }
   time_.AcceptWallClock();
   return RaiseFloorNow();
 }

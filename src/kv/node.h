@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,18 +12,27 @@
 #include "ebbkv/options.h"
 #include "ebbkv/stats.h"
 #include "kv/region.h"
+#include "kv/relay.h"
 #include "kv/wal_log.h"
 #include "storage/reclaimer.h"
 #include "storage/store.h"
 
 namespace ebbkv::kv {
 
-// A node that runs alone: a store, its one region, and their upkeep. Thread-safe.
+// A store and its upkeep. While it runs alone it has one region; as a member of a cluster, it hands
+// its requests and the writing of its store to others. Thread-safe.
 class Node {
  public:
+  enum class Role : uint8_t {
+    kAlone,  // It refuses the directory of a member.
+    kAsStored,
+    kMember,  // The directory is a member's, or is to become one.
+  };
+
   // Does no upkeep until StartUpkeep(). `env`, which tests use to inject faults, must outlive it.
   static absl::StatusOr<std::unique_ptr<Node>> Open(const std::string& path, const Options& options,
-                                                    rocksdb::Env* env = nullptr);
+                                                    rocksdb::Env* env = nullptr,
+                                                    Role role = Role::kAlone);
   // Syncs what has been written. Every request must have been answered.
   ~Node();
 
@@ -31,12 +41,21 @@ class Node {
   // Runs all reclaim that is due, on this thread. Not for use after StartUpkeep().
   void Reclaim();
 
+  // Ends its running alone, if it does: nothing of the node's writes to the store after this.
+  // Requests go to `cluster`, which has to stay for as long as they come.
+  void HandOver(Gateway& cluster);
+  bool alone() const { return alone_; }
+
+  // Where requests go.
+  Gateway& keys() { return relay_; }
+  // Serves nothing unless it is alone.
   Region& region() { return region_; }
+  TimeKeeper& time() { return time_; }
   storage::Store& store() { return *store_; }
   const Options& options() const { return options_; }
 
   Time Now() { return time_.Now(); }
-  // Brings the floor up to Now(), and waits for that.
+  // Brings the floor up to Now(), and waits for that. In a cluster, leaders see to their own.
   absl::Status RaiseFloorNow();
 
   Stats GetStats();
@@ -46,17 +65,19 @@ class Node {
   absl::Status AcceptClock();
 
  private:
-  Node(std::unique_ptr<storage::Store> store, const Options& options);
+  Node(std::unique_ptr<storage::Store> store, const Options& options, bool alone);
 
   void RunDueJobs();
   void LogProblems();
 
   const Options options_;
   const std::unique_ptr<storage::Store> store_;
+  std::atomic<bool> alone_;
   TimeKeeper time_;
   WalLog log_;
   ScanThreads scan_threads_;
   Region region_;
+  Relay relay_{region_};
   storage::Reclaimer reclaimer_;
   std::vector<Problem> logged_problems_;
   mutable absl::Mutex mutex_;

@@ -15,7 +15,7 @@ using storage::Record;
 
 absl::Status RunScan(const Scan& scan, Walker walk, Result& result) {
   KeyRange range = scan.range;
-  int64_t passed = 0;
+  int64_t& passed = result.number;
   int64_t bytes = 0;
   const auto wants_more = [&] { return passed < scan.limit && bytes < scan.max_bytes; };
   const auto collect = [&](std::string_view stored, const Record& record) {
@@ -32,7 +32,9 @@ absl::Status RunScan(const Scan& scan, Walker walk, Result& result) {
     ABSL_RETURN_IF_ERROR(walk(range, collect));
     if (scan.brief) break;
   }
-  if (!range.empty()) result.resume = Keyspace::ClientKey(range.begin);
+  if (range.empty()) return absl::OkStatus();
+  const bool forward = scan.direction == Direction::kForward;
+  result.resume = Keyspace::ClientKey(forward ? range.begin : range.end);
   return absl::OkStatus();
 }
 

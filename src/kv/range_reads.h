@@ -8,7 +8,8 @@
 // The commands that walk over many keys.
 namespace ebbkv::kv {
 
-// One step over live keys, as Draft::Walk(). An error from it ends the command.
+// One step over live keys, as Draft::Walk(), in the command's direction. An error from it ends the
+// command.
 using Walker = absl::FunctionRef<absl::Status(KeyRange&, storage::Store::WalkVisitor)>;
 
 bool IsRangeRead(const Command& command);

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
-#include "absl/synchronization/notification.h"
 #include "kv/range_reads.h"
 
 namespace ebbkv::kv {
@@ -43,12 +42,6 @@ size_t Region::CountPlainReads(std::span<const Request> batch) {
            });
   };
   return std::ranges::all_of(run, only_gets) ? run.size() : 0;
-}
-
-void Region::Call(Request& request) {
-  absl::Notification answered;
-  Submit({&request, 1}, [&](size_t) { answered.Notify(); });
-  answered.WaitForNotification();
 }
 
 bool Region::TryPointReads(std::span<Request> requests) {
@@ -122,15 +115,20 @@ bool Region::TryRangeRead(Request& request) {
   request.status = CheckLimits(request.commands.front());
   if (!request.status.ok()) return true;
 
-  Draft view(store_, {request.now, log_.floor()});
+  const auto* scan = std::get_if<Scan>(&request.commands.front());
+  const Direction direction = scan != nullptr ? scan->direction : Direction::kForward;
+  Moment moment(request.now, log_.floor());
   const auto walk = [&](KeyRange& range, storage::Store::WalkVisitor visit) -> absl::Status {
     if (scans_canceled_) return Stopping();
-    ABSL_RETURN_IF_ERROR(view.Walk(range, visit));
-    return view.requires_floor() ? absl::AbortedError("ahead of the floor") : absl::OkStatus();
+    const auto offer = [&](std::string_view key, const storage::Record& record) {
+      return !moment.IsLive(record.deadline) || visit(key, record);
+    };
+    ABSL_RETURN_IF_ERROR(store_.Walk(range, offer, direction));
+    return moment.ahead_of_floor() ? absl::AbortedError("ahead of the floor") : absl::OkStatus();
   };
   request.results.clear();
   request.status = ReadRange(request.commands.front(), walk, request.results.emplace_back());
-  return !view.requires_floor();
+  return !moment.ahead_of_floor();
 }
 
 void Region::Traverse(Traversal& traversal, Finished done) {

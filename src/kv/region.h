@@ -6,6 +6,7 @@
 #include "base/thread_pool.h"
 #include "base/time_keeper.h"
 #include "kv/command.h"
+#include "kv/gateway.h"
 #include "kv/log.h"
 #include "kv/moment.h"
 #include "kv/traversal.h"
@@ -25,10 +26,8 @@ struct ScanThreads {
 //
 // Reads are served from the store, unless they meet a key that has expired by the clock but not
 // yet by the floor. Those, and all writes, go through the log.
-class Region {
+class Region final : public Gateway {
  public:
-  using Finished = absl::AnyInvocable<void(const absl::Status&)>;
-
   // More would keep the caller's thread from its other clients for too long, so a batch with more
   // goes through the log, where writes wait for it.
   static constexpr size_t kMaxPointReads = 1024;
@@ -41,22 +40,12 @@ class Region {
         scan_threads_(scan_threads),
         writes_(store, time, log) {}
 
-  // Answers one or more requests from the front of `batch`, in order, and then calls `done`, on
-  // any thread and perhaps before returning. Submit the rest again when there is room for their
-  // replies. Never waits for a sync, a write stall or a scan.
-  // The region and `batch`, which must not be empty, have to stay until `done` is called.
-  void Submit(std::span<Request> batch, Done done);
+  void Submit(std::span<Request> batch, Done done) override;
+  void Traverse(Traversal& traversal, Finished done) override;
 
   // How many requests at the front of `batch` Submit() might answer from the store alone. If none,
   // all that it answers goes through the log.
   static size_t CountPlainReads(std::span<const Request> batch);
-
-  // Submits one request and waits for it.
-  void Call(Request& request);
-
-  // Carries `traversal` out on the scan threads, taking turns with other readers, and then calls
-  // `done`. The region and `traversal` have to stay until then.
-  void Traverse(Traversal& traversal, Finished done);
 
   // Makes range reads, running and future, end with Cancelled.
   void CancelScans() { scans_canceled_ = true; }

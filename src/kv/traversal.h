@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <string_view>
 
 #include "base/key_range.h"
@@ -22,6 +24,11 @@ class Traversal {
   virtual ~Traversal() = default;
 
   Direction direction() const { return direction_; }
+
+  // These spare a gateway that has to fetch the keys: the most that the next step can use, and
+  // whether it looks at their values.
+  virtual int64_t wanted_items() const { return std::numeric_limits<int64_t>::max(); }
+  virtual bool wants_values() const { return true; }
 
   // The range for the next step, which narrows it to what is left. Null ends the traversal.
   virtual KeyRange* NextRange() = 0;

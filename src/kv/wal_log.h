@@ -1,5 +1,6 @@
 #pragma once
 
+#include "absl/synchronization/notification.h"
 #include "base/thread_pool.h"
 #include "kv/log.h"
 #include "storage/store.h"
@@ -14,7 +15,11 @@ class WalLog final : public Log {
 
   Time floor() const override { return store_.floor(); }
   Stamp last_stamp() const override { return store_.applied(); }
-  absl::Status Admit(const Request& /*request*/) const override { return absl::OkStatus(); }
+  absl::Status Admit(const Request& /*request*/) const override {
+    return closed_ ? absl::FailedPreconditionError("the node is in a cluster now; try again")
+                   : absl::OkStatus();
+  }
+  int64_t max_write_bytes() const override { return kMaxTransferBytes; }
 
   void RequestTurn(Proposer& proposer) override {
     writer_.Run([this, &proposer] {
@@ -23,8 +28,19 @@ class WalLog final : public Log {
     });
   }
 
+  // Waits for the turn under way. Later ones admit nothing, so it never writes again.
+  void Close() {
+    absl::Notification closed;
+    writer_.Run([&] {
+      closed_ = true;
+      closed.Notify();
+    });
+    closed.WaitForNotification();
+  }
+
  private:
   storage::Store& store_;
+  bool closed_ = false;  // Belongs to the writer.
   ThreadPool writer_{"ebbkv-log", 1};
 };
 

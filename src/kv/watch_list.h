@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -13,6 +14,9 @@ namespace ebbkv::kv {
 // Not thread-safe, but a counter may be let go on any thread.
 class WatchList {
  public:
+  // No other list in this process has it, and it is not 0.
+  uint64_t id() const { return id_; }
+
   std::shared_ptr<const uint64_t> CounterFor(const std::string& key) {
     if (counters_.size() >= sweep_at_) Sweep();
     auto& counter = counters_[key];
@@ -32,6 +36,8 @@ class WatchList {
     sweep_at_ = 2 * counters_.size() + 64;
   }
 
+  static inline std::atomic<uint64_t> lists_ = 0;
+  const uint64_t id_ = ++lists_;
   absl::flat_hash_map<std::string, std::shared_ptr<uint64_t>> counters_;
   size_t sweep_at_ = 0;
 };

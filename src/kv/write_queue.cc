@@ -100,14 +100,20 @@ absl::Status WriteQueue::EvaluateRequest(Request& request, Draft& draft, int64_t
           absl::StrCat("the request would write or return over the limit of ",
                        FormatBytes(kMaxTransferBytes), "; split it up"));
     }
+    if (draft.bytes() - written_before > log_.max_write_bytes()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the request would write over a cluster's limit of ",
+                       FormatBytes(log_.max_write_bytes()), "; split it up"));
+    }
   }
   return CheckRoom(draft, first_effect);
 }
 
-absl::Status WriteQueue::CheckGuards(const Request& request, Draft& draft) {
+absl::Status WriteQueue::CheckGuards(const Request& request, Draft& draft) const {
   for (const Guard& guard : request.guards) {
     ABSL_ASSIGN_OR_RETURN(const auto value, draft.Find(guard.key, /*with_bytes=*/false));
-    const bool written = guard.writes != nullptr && *guard.writes != guard.writes_seen;
+    const bool written = guard.writes != nullptr &&
+                         (guard.list != watches_.id() || *guard.writes != guard.writes_seen);
     if (written || value.has_value() != guard.existed) {
       return absl::AbortedError("a watched key has changed");
     }
@@ -136,7 +142,9 @@ void WriteQueue::Settle(const absl::Status& outcome) {
   // The queue may be destroyed as soon as the last batch is done.
   for (Batch& batch : settled) {
     for (Request& request : batch.requests) {
-      if (!outcome.ok() && !request.commands.empty()) request.status = outcome;
+      // One that failed by itself may have been moved from, and must not be sent again.
+      const bool rests_on_turn = request.status.ok() || absl::IsAborted(request.status);
+      if (!outcome.ok() && rests_on_turn && !request.commands.empty()) request.status = outcome;
     }
     batch.done(batch.requests.size());
   }

@@ -4,19 +4,16 @@
 #include <span>
 #include <vector>
 
-#include "absl/functional/any_invocable.h"
 #include "absl/synchronization/mutex.h"
 #include "base/time_keeper.h"
 #include "kv/command.h"
 #include "kv/draft.h"
+#include "kv/gateway.h"
 #include "kv/log.h"
 #include "kv/watch_list.h"
 #include "storage/store.h"
 
 namespace ebbkv::kv {
-
-// Told how many requests, from the front of a batch, have been answered.
-using Done = absl::AnyInvocable<void(size_t answered)>;
 
 // Evaluates requests one after another into log entries, and answers them once those are
 // committed. Thread-safe. Callers bound the queue, by each having one batch in it at most.
@@ -42,7 +39,7 @@ class WriteQueue final : private Log::Proposer {
   Batch TakeWaiting();
   // Adds the size of the results to `reply_bytes`.
   absl::Status EvaluateRequest(Request& request, Draft& draft, int64_t& reply_bytes);
-  static absl::Status CheckGuards(const Request& request, Draft& draft);
+  absl::Status CheckGuards(const Request& request, Draft& draft) const;
   absl::Status CheckRoom(const Draft& draft, size_t first_effect);
 
   const storage::Store& store_;

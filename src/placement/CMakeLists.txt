@@ -1,5 +1,5 @@
-ebbkv_layer(placement keyspaces.cc region_map.cc timestamp_oracle.cc)
-target_link_libraries(ebbkv_placement PUBLIC ebbkv_kv)
+ebbkv_layer(placement PROTOBUF keyspaces.cc members.cc region_map.cc timestamp_oracle.cc)
+target_link_libraries(ebbkv_placement PUBLIC ebbkv_kv ebbkv_proto)
 
 # A library of its own, so that its tests and benchmark need no storage.
 ebbkv_layer(scheduler

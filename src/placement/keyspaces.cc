@@ -20,7 +20,12 @@ constexpr size_t kMaxNameBytes = 64;
 constexpr std::chrono::years kMaxDefaultTtl{1000};
 
 constexpr std::string_view kRecordPrefix = "keyspace/";
-constexpr std::string_view kNextIdKey = "next-keyspace";
+// A write that has been sent is refused or committed by then.
+constexpr std::chrono::seconds kLastWriteLands{10};
+
+// In a cluster, each change writes one of these two.
+kv::Key NextIdKey() { return {Keyspace::Metadata(), "next-keyspace"}; }
+kv::Key DropsKey() { return {Keyspace::Metadata(), "keyspace-drops"}; }
 
 kv::Key RecordKey(uint32_t id) {
   std::string key(kRecordPrefix);
@@ -65,35 +70,75 @@ absl::Status CheckNew(std::string_view name, std::optional<Millis> default_ttl) 
 
 }  // namespace
 
-Keyspaces::Keyspaces(kv::Region& region) : region_(region) {
+Keyspaces::Keyspaces(kv::Node& node) : node_(node) {
   by_id_[0] = {0, "DEFAULT"};
   for (uint32_t id = 1; id < kFirstCreatedId; ++id) by_id_[id] = {id, absl::StrCat("redis-", id)};
 }
 
-absl::StatusOr<std::unique_ptr<Keyspaces>> Keyspaces::Load(kv::Region& region) {
-  kv::Request read;
-  read.commands.emplace_back(kv::Scan{.range = Keyspace::Metadata().Range(), .with_values = true});
-  region.Call(read);
-  ABSL_RETURN_IF_ERROR(read.status);
+absl::Status Keyspaces::Reload() {
+  const absl::MutexLock change_lock(change_mutex_);
+  return ReloadLocked();
+}
 
-  std::unique_ptr<Keyspaces> keyspaces(new Keyspaces(region));
-  const absl::MutexLock change_lock(keyspaces->change_mutex_);
-  const absl::MutexLock lock(keyspaces->mutex_);
+absl::Status Keyspaces::ReloadLocked() {
+  kv::Request peek;
+  peek.commands = {kv::Get{NextIdKey()}, kv::Get{DropsKey()}};
+  node_.keys().Call(peek);
+  ABSL_RETURN_IF_ERROR(peek.status);
+  std::string counters = absl::StrCat(peek.results[0].value, "/", peek.results[1].value);
+  if (counters == counters_) return absl::OkStatus();
+
+  kv::Request read;
+  read.commands.emplace_back(
+      kv::Scan{.range = Keyspace::Metadata().Range(kRecordPrefix), .with_values = true});
+  node_.keys().Call(read);
+  ABSL_RETURN_IF_ERROR(read.status);
+  absl::btree_map<uint32_t, NamedKeyspace> stored;
   for (const kv::Row& row : read.results[0].rows) {
-    if (row.key == kNextIdKey) keyspaces->next_id_ = ByteReader(row.value).Read<uint32_t>();
-    if (!row.key.starts_with(kRecordPrefix)) continue;
     ABSL_ASSIGN_OR_RETURN(const NamedKeyspace keyspace, Decode(row));
-    keyspaces->by_id_[keyspace.id] = keyspace;
+    stored[keyspace.id] = keyspace;
   }
-  return keyspaces;
+  if (peek.results[0].found) next_id_ = ByteReader(peek.results[0].value).Read<uint32_t>();
+  counters_ = std::move(counters);
+
+  const absl::MutexLock lock(mutex_);
+  for (const auto& [id, keyspace] : by_id_) {
+    if (id < kFirstCreatedId) stored[id] = keyspace;
+    if (!stored.contains(id) && !node_.alone()) sweep_at_[id] = node_.Now() + kLastWriteLands;
+  }
+  by_id_ = std::move(stored);
+  loaded_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status Keyspaces::SweepDropped() {
+  const absl::MutexLock change_lock(change_mutex_);
+  const auto due =
+      std::ranges::find_if(sweep_at_, [&](const auto& gone) { return gone.second <= node_.Now(); });
+  if (due == sweep_at_.end()) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(DeleteKeys(due->first));
+  sweep_at_.erase(due);
+  return absl::OkStatus();
+}
+
+absl::Status Keyspaces::DeleteKeys(uint32_t id) {
+  kv::Request write{.divisible = true};
+  write.commands.emplace_back(kv::DeleteRange{Keyspace::RawV2(id).Range()});
+  node_.keys().Call(write);
+  return write.status;
+}
+
+absl::Status Keyspaces::Missing(std::string_view message) const {
+  return loaded_ ? absl::NotFoundError(message)
+                 : absl::UnavailableError("this node has yet to hear from placement; try again");
 }
 
 absl::StatusOr<NamedKeyspace> Keyspaces::Find(uint32_t id) const {
   const absl::ReaderMutexLock lock(mutex_);
   if (const auto found = by_id_.find(id); found != by_id_.end()) return found->second;
-  return absl::NotFoundError(absl::StrCat("keyspace ", id,
-                                          " does not exist, or has been dropped; connect to one "
-                                          "that `ebbkv keyspace list` shows"));
+  return Missing(absl::StrCat("keyspace ", id,
+                              " does not exist, or has been dropped; connect to one "
+                              "that `ebbkv keyspace list` shows"));
 }
 
 absl::StatusOr<NamedKeyspace> Keyspaces::Find(std::string_view name) const {
@@ -101,7 +146,7 @@ absl::StatusOr<NamedKeyspace> Keyspaces::Find(std::string_view name) const {
   for (const auto& [id, keyspace] : by_id_) {
     if (keyspace.name == name) return keyspace;
   }
-  return absl::NotFoundError(absl::StrCat(
+  return Missing(absl::StrCat(
       "keyspace ", Quoted(name),
       " does not exist; see `ebbkv keyspace list`, or make it with `ebbkv keyspace create`"));
 }
@@ -119,10 +164,33 @@ void Keyspaces::GuardWrite(uint32_t id, kv::Request& write) {
   if (id >= kFirstCreatedId) write.guards.push_back(kv::Guard::Exists(RecordKey(id)));
 }
 
+absl::StatusOr<kv::Request> Keyspaces::BeginChange() {
+  kv::Request watch;
+  watch.commands = {kv::Watch{NextIdKey()}, kv::Watch{DropsKey()}};
+  node_.keys().Call(watch);
+  ABSL_RETURN_IF_ERROR(watch.status);
+  ABSL_RETURN_IF_ERROR(ReloadLocked());
+  return kv::Request{.guards = {*watch.results[0].guard, *watch.results[1].guard}};
+}
+
+absl::Status Keyspaces::Commit(kv::Request& change) {
+  // Syncs it in every mode. Lost in a power cut, an id would be given out again.
+  change.commands.emplace_back(kv::RaiseFloor());
+  node_.keys().Call(change);
+  if (absl::IsAborted(change.status)) {
+    return absl::AbortedError("the keyspaces, or their leader, changed meanwhile; try again");
+  }
+  ABSL_RETURN_IF_ERROR(change.status);
+  // The change stands, and a member reloads again by itself.
+  ReloadLocked().IgnoreError();
+  return absl::OkStatus();
+}
+
 absl::StatusOr<NamedKeyspace> Keyspaces::Create(std::string name,
                                                 std::optional<Millis> default_ttl) {
   ABSL_RETURN_IF_ERROR(CheckNew(name, default_ttl));
   const absl::MutexLock change_lock(change_mutex_);
+  ABSL_ASSIGN_OR_RETURN(kv::Request change, BeginChange());
   if (Find(name).ok()) {
     return absl::AlreadyExistsError(
         absl::StrCat("keyspace ", Quoted(name), " already exists; choose another name"));
@@ -133,39 +201,35 @@ absl::StatusOr<NamedKeyspace> Keyspaces::Create(std::string name,
                                                      " ever, is reached; drop or reuse one"));
   }
 
-  const NamedKeyspace keyspace{next_id_++, std::move(name), default_ttl};
+  NamedKeyspace keyspace{next_id_, std::move(name), default_ttl};
   std::string next_id;
-  AppendBigEndian(next_id, next_id_);
-  kv::Request write;
-  write.commands.emplace_back(kv::Put{RecordKey(keyspace.id), Encode(keyspace)});
-  write.commands.emplace_back(kv::Put{{Keyspace::Metadata(), kNextIdKey}, next_id});
-  // Syncs it in every mode. Lost in a power cut, its id would be given out again.
-  write.commands.emplace_back(kv::RaiseFloor());
-  region_.Call(write);
-  ABSL_RETURN_IF_ERROR(write.status);
-
-  const absl::MutexLock lock(mutex_);
-  return by_id_[keyspace.id] = keyspace;
+  AppendBigEndian(next_id, next_id_ + 1);
+  change.commands = {kv::Put{RecordKey(keyspace.id), Encode(keyspace)},
+                     kv::Put{NextIdKey(), next_id}};
+  ABSL_RETURN_IF_ERROR(Commit(change));
+  return keyspace;
 }
 
 absl::Status Keyspaces::Drop(std::string_view name) {
   const absl::MutexLock change_lock(change_mutex_);
+  ABSL_ASSIGN_OR_RETURN(kv::Request change, BeginChange());
   ABSL_ASSIGN_OR_RETURN(const NamedKeyspace keyspace, Find(name));
   if (keyspace.id < kFirstCreatedId) {
     return absl::FailedPreconditionError(absl::StrCat(
         "keyspace ", Quoted(name), " is built in and cannot be dropped; delete its keys instead"));
   }
 
-  kv::Request write;
-  write.commands.emplace_back(kv::Erase{RecordKey(keyspace.id)});
-  write.commands.emplace_back(kv::DeleteRange{Keyspace::RawV2(keyspace.id).Range()});
-  write.commands.emplace_back(kv::RaiseFloor());
-  region_.Call(write);
-  ABSL_RETURN_IF_ERROR(write.status);
-
-  const absl::MutexLock lock(mutex_);
-  by_id_.erase(keyspace.id);
-  return absl::OkStatus();
+  // A full disk takes only deletes, and a node alone needs no count to learn of its own drop.
+  change.commands.emplace_back(kv::Erase{RecordKey(keyspace.id)});
+  if (node_.alone()) {
+    change.commands.emplace_back(kv::DeleteRange{Keyspace::RawV2(keyspace.id).Range()});
+    counters_.clear();
+  } else {
+    // The keys go first: if that fails, there is still a name to drop.
+    ABSL_RETURN_IF_ERROR(DeleteKeys(keyspace.id));
+    change.commands.emplace_back(kv::Increment{DropsKey(), 1});
+  }
+  return Commit(change);
 }
 
 }  // namespace ebbkv::placement

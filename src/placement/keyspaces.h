@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +9,7 @@
 #include "absl/container/btree_map.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "kv/region.h"
+#include "kv/node.h"
 
 namespace ebbkv::placement {
 
@@ -26,16 +25,23 @@ class Keyspaces {
  public:
   static constexpr size_t kMaxCreated = 10'000;
 
-  // `region` must outlive them.
-  static absl::StatusOr<std::unique_ptr<Keyspaces>> Load(kv::Region& region);
+  // `node` must outlive them.
+  explicit Keyspaces(kv::Node& node);
 
-  // These do not wait for the disk. NotFound if there is no such keyspace.
+  // Learns what is stored, which other nodes may have changed. It waits, and is cheap if none has.
+  absl::Status Reload();
+  // Deletes the keys of the keyspaces that have gone a while ago, which this node may have written
+  // before it knew. Only a cluster needs that.
+  absl::Status SweepDropped();
+
+  // These do not wait. NotFound if there is no such keyspace; Unavailable before any Reload().
   absl::StatusOr<NamedKeyspace> Find(uint32_t id) const;
   absl::StatusOr<NamedKeyspace> Find(std::string_view name) const;
   // DEFAULT and the created ones, oldest first.
   std::vector<NamedKeyspace> List() const;
 
-  // Keeps a write that found its keyspace just before a drop from landing after it.
+  // On a node alone, keeps a write that found its keyspace just before a drop from landing after
+  // it.
   static void GuardWrite(uint32_t id, kv::Request& write);
 
   // These wait until the change is committed. Dropping deletes the keys too.
@@ -45,12 +51,20 @@ class Keyspaces {
  private:
   static constexpr uint32_t kFirstCreatedId = 16;
 
-  explicit Keyspaces(kv::Region& region);
+  // Reloads, and gives a write that is Aborted if another node changes the keyspaces first.
+  absl::StatusOr<kv::Request> BeginChange() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
+  absl::Status Commit(kv::Request& change) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
+  absl::Status ReloadLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
+  absl::Status DeleteKeys(uint32_t id);
+  absl::Status Missing(std::string_view message) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
-  kv::Region& region_;
+  kv::Node& node_;
   absl::Mutex change_mutex_;  // Taken before `mutex_`.
   uint32_t next_id_ ABSL_GUARDED_BY(change_mutex_) = kFirstCreatedId;
+  std::string counters_ ABSL_GUARDED_BY(change_mutex_);  // As they were last read.
+  absl::btree_map<uint32_t, Time> sweep_at_ ABSL_GUARDED_BY(change_mutex_);
   mutable absl::Mutex mutex_;
+  bool loaded_ ABSL_GUARDED_BY(mutex_) = false;
   absl::btree_map<uint32_t, NamedKeyspace> by_id_ ABSL_GUARDED_BY(mutex_);
 };
 

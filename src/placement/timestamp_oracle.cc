@@ -1,5 +1,6 @@
 #include "placement/timestamp_oracle.h"
 
+#include <memory>
 #include <thread>
 #include <utility>
 
@@ -25,19 +26,42 @@ void TimestampOracle::Take(int64_t count, Taken done) {
         "a count of ", count, " timestamps is out of range; ask for 1 to ", kMaxCount)));
     return;
   }
+  if (!node_.alone()) {
+    TakeFromCluster(count, std::move(done));
+    return;
+  }
   const Time not_before = node_.Now() - kMaxLag;
   if (const auto last = TakeUnderFloor(count, not_before)) {
     done(*last);
     return;
   }
   raiser_.Run([this, count, not_before, done = std::move(done)]() mutable {
-    done(RaiseAndTake(count, not_before));
+    const absl::StatusOr<Stamp> last = RaiseAndTake(count, not_before);
+    if (last.ok() || node_.alone()) {
+      done(last);
+    } else {
+      TakeFromCluster(count, std::move(done));
+    }
+  });
+}
+
+void TimestampOracle::TakeFromCluster(int64_t count, Taken done) {
+  auto take = std::make_unique<kv::Request>();
+  take->commands.emplace_back(kv::TakeStamps{{kv::Keyspace::Metadata(), "timestamp"}, count});
+  const std::span batch(take.get(), 1);
+  node_.keys().Submit(batch, [take = std::move(take), done = std::move(done)](size_t) mutable {
+    if (take->status.ok()) {
+      done(Stamp(take->results[0].number));
+    } else {
+      done(absl::UnavailableError(take->status.message()));
+    }
   });
 }
 
 std::optional<Stamp> TimestampOracle::TakeUnderFloor(int64_t count, Time not_before) {
   const Time floor = node_.store().floor();
-  if (floor < not_before) return std::nullopt;
+  // In this order, the floor is from before any cluster, whose timestamps start above it.
+  if (floor < not_before || !node_.alone()) return std::nullopt;
   const absl::MutexLock lock(mutex_);
   const Stamp last(last_.Next(floor).bits() + count - 1);
   if (last.time() > floor) return std::nullopt;
@@ -45,7 +69,7 @@ std::optional<Stamp> TimestampOracle::TakeUnderFloor(int64_t count, Time not_bef
 }
 
 absl::StatusOr<Stamp> TimestampOracle::RaiseAndTake(int64_t count, Time not_before) {
-  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kMaxAttempts && node_.alone(); ++attempt) {
     if (const auto last = TakeUnderFloor(count, not_before)) return *last;
     if (attempt > 0) std::this_thread::sleep_for(Millis(1));
     ABSL_RETURN_IF_ERROR(node_.RaiseFloorNow());

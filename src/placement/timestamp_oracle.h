@@ -14,8 +14,9 @@ namespace ebbkv::placement {
 
 // Hands out timestamps that rise, across crashes and clock steps too. Thread-safe.
 //
-// It stores nothing. A timestamp is never from a later millisecond than the floor, which is synced
-// and never goes back, and a new oracle starts above the floor.
+// On a node alone it stores nothing. A timestamp is never from a later millisecond than the floor,
+// which is synced and never goes back, and a new oracle starts above the floor. In a cluster,
+// timestamps are taken through placement's log.
 class TimestampOracle {
  public:
   static constexpr int64_t kMaxCount = (1 << Stamp::kCounterBits) - 1;
@@ -35,6 +36,7 @@ class TimestampOracle {
   // Empty if the floor has to rise first.
   std::optional<Stamp> TakeUnderFloor(int64_t count, Time not_before);
   absl::StatusOr<Stamp> RaiseAndTake(int64_t count, Time not_before);
+  void TakeFromCluster(int64_t count, Taken done);
 
   kv::Node& node_;
   absl::Mutex mutex_;

@@ -103,6 +103,17 @@ absl::StatusOr<std::unique_ptr<LogStore>> LogStore::Open(rocksdb::Env& env,
   return store;
 }
 
+absl::Status LogStore::Inspect(const std::string& path,
+                               absl::FunctionRef<void(std::string_view data)> visit) {
+  return storage::Journal::Inspect(path, [&](std::string_view record, storage::Journal::Place) {
+    const Record type{ByteReader(record).Read<uint8_t>()};
+    if (type == Record::kEntry || type == Record::kMovedEntry) {
+      visit(record.substr(std::min(record.size(), kEntryHeadBytes)));
+    }
+    return absl::OkStatus();
+  });
+}
+
 absl::Status LogStore::Replay(std::string_view record, storage::Journal::Place place) {
   ByteReader reader(record);
   const Record type{reader.Read<uint8_t>()};

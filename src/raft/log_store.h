@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/btree_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "storage/journal.h"
 
@@ -83,6 +84,10 @@ class LogStore {
  public:
   // DataLoss if something that had been committed is damaged. `env` must outlive the store.
   static absl::StatusOr<std::unique_ptr<LogStore>> Open(rocksdb::Env& env, const std::string& path);
+
+  // Visits the data of every entry in the files, cut or not. A running node may be using them.
+  static absl::Status Inspect(const std::string& path,
+                              absl::FunctionRef<void(std::string_view data)> visit);
 
   // Empty if the group is new. Valid until Drop().
   Log& Get(GroupId group);

@@ -95,7 +95,7 @@ void Connection::Submit(std::span<kv::Request> batch) {
       self->Pump();
     });
   };
-  service_.node.region().Submit(batch, std::move(done));
+  service_.node.keys().Submit(batch, std::move(done));
 }
 
 void Connection::OnAnswered(size_t count) {

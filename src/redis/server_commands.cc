@@ -168,8 +168,9 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
     {"config|help", 2, 0, kNoKeys, SubcommandHelp, "Lists the subcommands."},
     {"config|set", -4, 0, kNoKeys, ConfigSet, "Refused; settings are fixed at start."},
     {"dbsize", 1, kRead, kNoKeys, CountKeys, "Counts this database's keys exactly, by scanning."},
-    {"flushall", -1, kWrite, kNoKeys, Flush<true>, "Deletes the keys of all databases."},
-    {"flushdb", -1, kWrite, kNoKeys, Flush<false>, "Deletes this database's keys."},
+    {"flushall", -1, kWrite | kDivisible, kNoKeys, Flush<true>,
+     "Deletes the keys of all databases."},
+    {"flushdb", -1, kWrite | kDivisible, kNoKeys, Flush<false>, "Deletes this database's keys."},
     {"info", -1, kLongReply, kNoKeys, Info, "Describes the server."},
     {"time", 1, 0, kNoKeys, CurrentTime, "Gives the time that deadlines are judged by."},
 });

@@ -22,7 +22,8 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
     {"exec", 1, 0, kNoKeys, nullptr, "Runs the queued commands atomically, at one time."},
     {"multi", 1, 0, kNoKeys, nullptr, "Starts queueing commands."},
     {"unwatch", 1, 0, kNoKeys, nullptr, "Stops watching all keys."},
-    {"watch", -2, 0, kAllKeys, nullptr, "Makes EXEC do nothing if these keys change or expire."},
+    {"watch", -2, CommandSpec::kDivisible, kAllKeys, nullptr,
+     "Makes EXEC do nothing if these keys change or expire."},
 });
 
 }  // namespace

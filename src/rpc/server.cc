@@ -2,7 +2,6 @@
 
 #include <grpcpp/generic/callback_generic_service.h>
 #include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/impl/proto_utils.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -14,11 +13,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "rpc/library.h"
+#include "rpc/messages.h"
 
 namespace ebbkv::rpc {
 namespace {
-
-using Codec = grpc::SerializationTraits<Message>;
 
 constexpr int kMaxCallsPerConnection = 1024;
 // Clients keep their streams open, so with any client a stop takes all of this.
@@ -43,32 +41,19 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Stream {
     read_into_ = &into;
     StartRead(&input_);
   }
-  void Write(const Message& message) override { StartWrite(Encode(message)); }
+  void Write(const Message& message) override { StartWrite(Encode(message, output_)); }
   void FinishWith(const Message& last) override {
-    StartWriteAndFinish(Encode(last), {}, grpc::Status::OK);
+    StartWriteAndFinish(Encode(last, output_), {}, grpc::Status::OK);
   }
   void Finish(const absl::Status& status) override {
     grpc::ServerGenericBidiReactor::Finish(
         {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())});
   }
+  void Cancel() override { context_.TryCancel(); }
 
  private:
-  grpc::ByteBuffer* Encode(const Message& message) {
-    bool owned = false;
-    // It fails only past 2 GiB, which Stream rules out.
-    static_cast<void>(Codec::Serialize(message, &output_, &owned));
-    return &output_;
-  }
-
   void OnReadDone(bool received) override {
-    if (!received) {
-      handler_->OnRead(absl::OutOfRangeError("the client sent no request"));
-    } else if (Codec::Deserialize(&input_, read_into_).ok()) {
-      handler_->OnRead(absl::OkStatus());
-    } else {
-      handler_->OnRead(absl::InvalidArgumentError(
-          absl::StrCat("the request is not a valid ", read_into_->GetTypeName())));
-    }
+    handler_->OnRead(Decode(received, input_, *read_into_));
   }
   void OnWriteDone(bool sent) override {
     output_.Clear();

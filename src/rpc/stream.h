@@ -12,7 +12,7 @@ namespace ebbkv::rpc {
 
 using Message = google::protobuf::MessageLite;
 
-// The server's end of one call, until Finish(). Thread-safe, and no method waits. At most one read
+// One end of one call, until Finish(). Thread-safe, and no method waits. At most one read
 // and one write may be under way.
 class Stream {
  public:
@@ -28,6 +28,8 @@ class Stream {
   // Every call has to be finished by one of these, with no write under way.
   virtual void Finish(const absl::Status& status) = 0;
   virtual void FinishWith(const Message& last) = 0;
+  // Makes the read and the write that are under way, and all later ones, fail.
+  virtual void Cancel() = 0;
 
  protected:
   ~Stream() = default;
@@ -43,6 +45,8 @@ class Handler {
   virtual void OnRead(const absl::Status& status) = 0;
   // If not `sent`, the client has gone.
   virtual void OnWritten(bool sent) = 0;
+  // At the client's end only, after Finish(): how the call ended.
+  virtual void OnEnded(const absl::Status& /*status*/) {}
 };
 
 }  // namespace ebbkv::rpc

@@ -108,7 +108,7 @@ absl::StatusOr<AuditReport> Audit(const std::string& path, Time now) {
                         FloorFile::Read(*rocksdb::Env::Default(), DataDir::FloorPath(path)));
   now = std::max({now, raised.time(), Stamp(ByteReader(written).Read<uint64_t>()).time()});
 
-  AuditReport report{.policy = DecodePolicy(policy)};
+  AuditReport report{.now = now, .policy = DecodePolicy(policy)};
   report.usage.disk_bytes = DataDir::AllocatedBytes(path);
   const WriteTimeline timeline = WriteTimeline::Decode(times);
   Tally tally(report, now, timeline, source->deleted_ranges());

@@ -14,6 +14,7 @@ struct AuditReport {
   int64_t live_keys = 0;
   int64_t expired_bytes = 0;  // The part of the dead bytes whose deadline has passed.
   int64_t expired_overdue_bytes = 0;
+  Time now;               // When deadlines were judged.
   ReclaimOptions policy;  // What the store was last written under.
 
   bool within_promise() const {

@@ -42,10 +42,10 @@ absl::Status CheckEmpty(const std::string& path) {
   return error ? Unusable(path, error) : absl::OkStatus();
 }
 
-absl::Status WriteFormat(const std::string& path) {
+absl::Status WriteFormat(const std::string& path, int format) {
   rocksdb::Env* env = rocksdb::Env::Default();
   const std::string draft = FormatPath(path) + ".new";
-  const std::string text = absl::StrCat(kFormatPrefix, DataDir::kFormatVersion, "\n");
+  const std::string text = absl::StrCat(kFormatPrefix, format, "\n");
   ABSL_RETURN_IF_ERROR(
       FromRocks(rocksdb::WriteStringToFile(env, text, draft, /*should_sync=*/true)));
   ABSL_RETURN_IF_ERROR(FromRocks(env->RenameFile(draft, FormatPath(path))));
@@ -53,9 +53,7 @@ absl::Status WriteFormat(const std::string& path) {
   return SyncDirectory(*env, path + "/..");
 }
 
-}  // namespace
-
-absl::Status DataDir::CheckFormat(const std::string& path) {
+absl::StatusOr<int> ReadFormat(const std::string& path) {
   std::string text;
   const auto read = rocksdb::ReadFileToString(rocksdb::Env::Default(), FormatPath(path), &text);
   if (!read.ok()) {
@@ -69,13 +67,17 @@ absl::Status DataDir::CheckFormat(const std::string& path) {
     return absl::DataLossError(absl::StrCat(
         FormatPath(path), " is damaged or not EbbKV's; restore it, or choose another directory"));
   }
-  if (version > kFormatVersion) {
+  if (version > DataDir::kMemberFormatVersion) {
     return absl::FailedPreconditionError(
         absl::StrCat(path, " has data format ", version, ", newer than this version's format ",
-                     kFormatVersion, "; upgrade EbbKV to open it"));
+                     DataDir::kMemberFormatVersion, "; upgrade EbbKV to open it"));
   }
-  return absl::OkStatus();
+  return version;
 }
+
+}  // namespace
+
+absl::Status DataDir::CheckFormat(const std::string& path) { return ReadFormat(path).status(); }
 
 absl::StatusOr<std::unique_ptr<DataDir>> DataDir::Acquire(const std::string& path) {
   std::error_code error;
@@ -92,8 +94,16 @@ absl::StatusOr<std::unique_ptr<DataDir>> DataDir::Acquire(const std::string& pat
     return absl::FailedPreconditionError(absl::StrCat(
         path, " is in use by another EbbKV process; stop that one, or choose another directory"));
   }
-  if (is_new) ABSL_RETURN_IF_ERROR(WriteFormat(path));
+  if (is_new) ABSL_RETURN_IF_ERROR(WriteFormat(path, kFormatVersion));
+  ABSL_ASSIGN_OR_RETURN(dir->format_, ReadFormat(path));
   return dir;
+}
+
+absl::Status DataDir::RaiseFormat(int format) {
+  if (format <= format_) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(WriteFormat(path_, format));
+  format_ = format;
+  return absl::OkStatus();
 }
 
 DataDir::~DataDir() { close(lock_fd_); }

@@ -12,6 +12,8 @@ namespace ebbkv::storage {
 class DataDir {
  public:
   static constexpr int kFormatVersion = 1;
+  // A directory takes this one as it becomes a member of a cluster.
+  static constexpr int kMemberFormatVersion = 2;
 
   // Creates the directory if it is missing or empty. FailedPrecondition, with nothing touched, if
   // it holds other files, has a newer format, or is in use.
@@ -33,12 +35,16 @@ class DataDir {
   ~DataDir();
 
   const std::string& path() const { return path_; }
+  int format() const { return format_; }
+  // Older versions refuse the directory from then on.
+  absl::Status RaiseFormat(int format);
 
  private:
   DataDir(std::string path, int lock_fd) : path_(std::move(path)), lock_fd_(lock_fd) {}
 
   std::string path_;
   int lock_fd_;
+  int format_ = 0;
 };
 
 }  // namespace ebbkv::storage

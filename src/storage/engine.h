@@ -37,6 +37,7 @@ struct EngineState {
   std::atomic<bool> is_member = false;
   RangeFloors range_floors;
   SampledKeys sampled_keys;
+  std::atomic<rocksdb::DB*> syncs_closed_wals = nullptr;
   std::atomic<uint64_t> flushed_sequence = 0;
   std::atomic<int64_t> flush_bytes = 0;
   std::atomic<int64_t> compaction_bytes = 0;
@@ -75,6 +76,10 @@ class Engine {
   rocksdb::ColumnFamilyHandle* data() const { return families_[0]; }
   rocksdb::ColumnFamilyHandle* meta() const { return families_[1]; }
   EngineState& state() { return state_; }
+
+  // Does what `lazy_wal` does for an engine that was opened without it, at the price of a sync in
+  // the write that fills a memtable.
+  void SyncEachClosedWal() { state_.syncs_closed_wals = db_.get(); }
 
   // Empty if the record has never been written.
   absl::StatusOr<std::string> ReadMeta(std::string_view key) const;

@@ -60,6 +60,18 @@ bool WasCommitted(std::string_view content, uint64_t segment, uint64_t damage) {
   return false;
 }
 
+// Gives the offset after the last frame that is intact.
+absl::StatusOr<uint64_t> VisitFrames(std::string_view content, uint64_t segment,
+                                     Journal::Visitor visit) {
+  uint64_t offset = 0;
+  while (const auto frame = ParseFrame(content.substr(offset), segment, offset)) {
+    const auto size = static_cast<uint32_t>(frame->record.size());
+    ABSL_RETURN_IF_ERROR(visit(frame->record, {segment, offset, size}));
+    offset += kHeaderBytes + size;
+  }
+  return offset;
+}
+
 absl::Status Damaged(const std::string& path, const auto&... how) {
   return FromRocks(rocksdb::Status::Corruption(absl::StrCat(path, how...)));
 }
@@ -73,12 +85,9 @@ std::string Journal::PathOf(uint64_t segment) const {
   return absl::StrFormat("%s/%08d%s", path_, segment, kSuffix);
 }
 
-absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(rocksdb::Env& env, std::string path,
-                                                       Visitor visit) {
-  ABSL_RETURN_IF_ERROR(FromRocks(env.CreateDirIfMissing(path)));
-  ABSL_RETURN_IF_ERROR(SyncDirectory(env, path + "/.."));
+absl::StatusOr<std::vector<uint64_t>> Journal::ListSegments() const {
   std::vector<std::string> names;
-  ABSL_RETURN_IF_ERROR(FromRocks(env.GetChildren(path, &names)));
+  ABSL_RETURN_IF_ERROR(FromRocks(env_.GetChildren(path_, &names)));
   std::vector<uint64_t> segments;
   for (std::string_view name : names) {
     uint64_t segment = 0;
@@ -87,8 +96,29 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(rocksdb::Env& env, std::s
     }
   }
   std::ranges::sort(segments);
+  return segments;
+}
 
+absl::Status Journal::Inspect(const std::string& path, Visitor visit) {
+  const Journal journal(*rocksdb::Env::Default(), path);
+  ABSL_ASSIGN_OR_RETURN(const auto segments, journal.ListSegments());
+  for (const uint64_t segment : segments) {
+    const std::string file = journal.PathOf(segment);
+    std::string content;
+    const rocksdb::Status read = rocksdb::ReadFileToString(&journal.env_, file, &content);
+    // It may have been deleted since it was listed.
+    if (journal.env_.FileExists(file).ok()) ABSL_RETURN_IF_ERROR(FromRocks(read));
+    ABSL_RETURN_IF_ERROR(VisitFrames(content, segment, visit).status());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(rocksdb::Env& env, std::string path,
+                                                       Visitor visit) {
+  ABSL_RETURN_IF_ERROR(FromRocks(env.CreateDirIfMissing(path)));
+  ABSL_RETURN_IF_ERROR(SyncDirectory(env, path + "/.."));
   std::unique_ptr<Journal> journal(new Journal(env, std::move(path)));
+  ABSL_ASSIGN_OR_RETURN(const auto segments, journal->ListSegments());
   for (const uint64_t segment : segments) {
     if (segment != segments.front() && segment != journal->segment_ + 1) {
       return Damaged(journal->PathOf(segment - 1), " is missing");
@@ -104,12 +134,7 @@ absl::Status Journal::Replay(uint64_t segment, bool is_last, Visitor visit) {
   const std::string path = PathOf(segment);
   std::string content;
   ABSL_RETURN_IF_ERROR(FromRocks(rocksdb::ReadFileToString(&env_, path, &content)));
-  uint64_t offset = 0;
-  while (const auto frame = ParseFrame(std::string_view(content).substr(offset), segment, offset)) {
-    const auto size = static_cast<uint32_t>(frame->record.size());
-    ABSL_RETURN_IF_ERROR(visit(frame->record, {segment, offset, size}));
-    offset += kHeaderBytes + size;
-  }
+  ABSL_ASSIGN_OR_RETURN(const uint64_t offset, VisitFrames(content, segment, visit));
   if (offset < content.size()) {
     if (!is_last || WasCommitted(content, segment, offset)) {
       return Damaged(path, " fails its checksum at byte ", offset);

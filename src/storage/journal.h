@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -35,6 +36,9 @@ class Journal {
                                                        Visitor visit);
   ~Journal();
 
+  // Visits the intact records, and changes nothing. A running node may be writing there.
+  static absl::Status Inspect(const std::string& path, Visitor visit);
+
   // Adds one record, of under 4 GiB. It can be read once it is committed.
   Place Append(std::string_view head, std::string_view body);
   // Writes and syncs what has been appended, if anything has.
@@ -54,6 +58,7 @@ class Journal {
   Journal(rocksdb::Env& env, std::string path);
 
   std::string PathOf(uint64_t segment) const;
+  absl::StatusOr<std::vector<uint64_t>> ListSegments() const;
   absl::Status Replay(uint64_t segment, bool is_last, Visitor visit);
   absl::Status WriteBuffer();
   absl::Status OpenReader(uint64_t segment);

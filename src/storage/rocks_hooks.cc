@@ -1,6 +1,7 @@
 #include "storage/rocks_hooks.h"
 
 #include <rocksdb/compaction_filter.h>
+#include <rocksdb/db.h>
 #include <rocksdb/env.h>
 #include <rocksdb/flush_block_policy.h>
 #include <rocksdb/listener.h>
@@ -134,6 +135,15 @@ class Listener final : public rocksdb::EventListener {
     const bool compacted = info.reason == TableFileCreationReason::kCompaction;
     (compacted ? state_.compaction_bytes : state_.flush_bytes) +=
         static_cast<int64_t>(info.file_size);
+  }
+
+  // RocksDB has begun a new WAL, and has yet to write to it.
+  void OnMemTableSealed(const rocksdb::MemTableInfo&) override {
+    rocksdb::DB* db = state_.syncs_closed_wals;
+    if (db == nullptr) return;
+    if (absl::Status status = FromRocks(db->SyncWAL()); !status.ok()) {
+      state_.set_failure(std::move(status));
+    }
   }
 
   void OnFlushCompleted(rocksdb::DB*, const rocksdb::FlushJobInfo& info) override {

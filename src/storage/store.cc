@@ -50,8 +50,8 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path, cons
 absl::Status Store::Recover(rocksdb::Env& env) {
   disk_.ReleaseReserveIfShort();
   ABSL_ASSIGN_OR_RETURN(floor_file_, FloorFile::Open(env, DataDir::FloorPath(path())));
-  lazy_wal_ = env.FileExists(DataDir::RaftPath(path())).ok();
-  ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env, lazy_wal_));
+  const bool lazy_wal = dir_->format() >= DataDir::kMemberFormatVersion;
+  ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env, lazy_wal));
   ABSL_RETURN_IF_ERROR(SyncDirectory(env, path()));
 
   ABSL_ASSIGN_OR_RETURN(const std::string member, engine_->ReadMeta(kMemberKey));
@@ -78,8 +78,14 @@ absl::Status Store::ApplyCommitted(const Entry& entry, std::span<const MetaChang
   if (std::ranges::contains(changes, kMemberKey, &MetaChange::key)) {
     engine_->state().is_member = true;
   }
-  return Write(entry, std::max(entry.stamp, Stamp(applied().bits() + 1)), changes,
-               sync || !lazy_wal_);
+  return Write(entry, std::max(entry.stamp, Stamp(applied().bits() + 1)), changes, sync);
+}
+
+absl::Status Store::PrepareForMembership() {
+  if (dir_->format() < DataDir::kMemberFormatVersion) engine_->SyncEachClosedWal();
+  ABSL_RETURN_IF_ERROR(FromRocks(env().CreateDirIfMissing(DataDir::RaftPath(path()))));
+  ABSL_RETURN_IF_ERROR(SyncNames());
+  return dir_->RaiseFormat(DataDir::kMemberFormatVersion);
 }
 
 absl::Status Store::RaiseFloor(Stamp stamp) {

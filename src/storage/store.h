@@ -70,7 +70,6 @@ class Store {
   absl::Status Apply(const Entry& entry);
   // For a member of a cluster: applies an entry that a log holds already, and `changes` with it.
   // Stamps may come in any order. A crash loses only a suffix of the calls since the last sync.
-  // A store that was opened before it had a Raft log syncs every call.
   absl::Status ApplyCommitted(const Entry& entry, std::span<const MetaChange> changes, bool sync);
   // Syncs the entries applied so far, raising the floor.
   absl::Status Sync();
@@ -82,12 +81,20 @@ class Store {
   // After a failure, success resumes writes.
   absl::Status Flush();
 
+  // About what the keys and records in `ranges` take, dead ones included, without reading them.
+  // Those in tables count `inflation` times their size there.
+  int64_t EstimateBytes(std::span<const KeyRange> ranges, double inflation) const;
+  // The size of the tables before compression, over that after.
+  double MeasureInflation() const;
+
   // What the memtables and the block cache hold.
   int64_t MemoryBytes() const;
 
   // Chosen at random when the directory was created, and never 0.
   absl::StatusOr<uint64_t> Identity() const;
 
+  // Readies the directory for the record under kMemberKey. Call it as Apply().
+  absl::Status PrepareForMembership();
   // True once a record has been written under kMemberKey.
   bool is_member() const { return engine_->state().is_member; }
   rocksdb::Env& env() const;
@@ -121,7 +128,6 @@ class Store {
   // no floor may promise that a key which it has read, and perhaps renewed, is expired.
   std::atomic<Time> floor_limit_ = Time::max();
   std::atomic<int64_t> wal_bytes_ = 0;
-  bool lazy_wal_ = false;
   bool policy_stored_ = false;
 
   mutable absl::Mutex mutex_;

@@ -1,4 +1,5 @@
 #include <rocksdb/db.h>
+#include <rocksdb/table_properties.h>
 
 #include <algorithm>
 #include <chrono>
@@ -55,6 +56,34 @@ absl::Status Store::Read(std::span<const std::string_view> keys, ReadVisitor vis
     ABSL_RETURN_IF_ERROR(Visit(i, statuses[i], values[i], visit));
   }
   return absl::OkStatus();
+}
+
+int64_t Store::EstimateBytes(std::span<const KeyRange> ranges, double inflation) const {
+  double bytes = 0;
+  for (const KeyRange& ours : ranges) {
+    const rocksdb::Range range(ours.begin, ours.end);
+    uint64_t in_tables = 0;
+    engine_->db()
+        .GetApproximateSizes(engine_->data(), &range, 1, &in_tables)
+        .PermitUncheckedError();
+    uint64_t records = 0;
+    uint64_t in_memory = 0;
+    engine_->db().GetApproximateMemTableStats(engine_->data(), range, &records, &in_memory);
+    bytes += static_cast<double>(in_tables) * inflation + static_cast<double>(in_memory);
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+double Store::MeasureInflation() const {
+  rocksdb::TablePropertiesCollection tables;
+  engine_->db().GetPropertiesOfAllTables(engine_->data(), &tables).PermitUncheckedError();
+  uint64_t raw = 1;
+  uint64_t stored = 1;
+  for (const auto& [name, table] : tables) {
+    raw += table->raw_key_size + table->raw_value_size;
+    stored += table->data_size + table->index_size + table->filter_size;
+  }
+  return static_cast<double>(raw) / static_cast<double>(stored);
 }
 
 absl::Status Store::Walk(KeyRange& range, WalkVisitor visit, Direction direction) const {

@@ -25,11 +25,28 @@ void Describe(const Route& route, metapb::Region& region) {
   region.set_id(route.region_id);
   region.set_start_key(route.published.begin);
   region.set_end_key(route.published.end);
-  region.mutable_region_epoch()->set_conf_ver(1);
+  region.mutable_region_epoch()->set_conf_ver(route.conf_version);
   region.mutable_region_epoch()->set_version(route.version);
-  metapb::Peer& leader = *region.add_peers();
-  leader.set_id(route.peer_id);
-  leader.set_store_id(route.store_id);
+  for (const Route::Peer& voter : route.voters) Describe(voter, *region.add_peers());
+}
+
+void Describe(const Route::Peer& ours, metapb::Peer& peer) {
+  peer.set_id(ours.id);
+  peer.set_store_id(ours.store_id);
+}
+
+absl::Status NotLeader(const Route& route) {
+  errorpb::Error error;
+  error.mutable_not_leader()->set_region_id(route.region_id);
+  Describe(route.leader, *error.mutable_not_leader()->mutable_leader());
+  return Wrap(error, "region ", route.region_id, " is led by store ", route.leader.store_id,
+              "; send the request there");
+}
+
+absl::Status NoLeader(std::string_view reason) {
+  errorpb::Error error;
+  error.mutable_not_leader();
+  return Wrap(error, reason);
 }
 
 absl::Status RegionNotFound(uint64_t region_id) {
@@ -38,19 +55,18 @@ absl::Status RegionNotFound(uint64_t region_id) {
   return Wrap(error, "region ", region_id, " not found; look the key up with GetRegion");
 }
 
-absl::Status StoreNotMatch(uint64_t store_id, const Route& route) {
+absl::Status StoreNotMatch(uint64_t named, uint64_t actual) {
   errorpb::Error error;
-  error.mutable_store_not_match()->set_request_store_id(store_id);
-  error.mutable_store_not_match()->set_actual_store_id(route.store_id);
-  return Wrap(error, "this is store ", route.store_id, ", not ", store_id,
-              "; look the region up again");
+  error.mutable_store_not_match()->set_request_store_id(named);
+  error.mutable_store_not_match()->set_actual_store_id(actual);
+  return Wrap(error, "this is store ", actual, ", not ", named, "; look the region up again");
 }
 
 absl::Status MismatchPeerId(uint64_t peer_id, const Route& route) {
   errorpb::Error error;
   error.mutable_mismatch_peer_id()->set_request_peer_id(peer_id);
-  error.mutable_mismatch_peer_id()->set_store_peer_id(route.peer_id);
-  return Wrap(error, "this is peer ", route.peer_id, ", not ", peer_id,
+  error.mutable_mismatch_peer_id()->set_store_peer_id(route.leader.id);
+  return Wrap(error, "this is peer ", route.leader.id, ", not ", peer_id,
               "; look the region up again");
 }
 

@@ -13,10 +13,14 @@
 namespace ebbkv::tikv {
 
 void Describe(const placement::Route& route, metapb::Region& region);
+void Describe(const placement::Route::Peer& ours, metapb::Peer& peer);
 
 // These are region errors.
 absl::Status RegionNotFound(uint64_t region_id);
-absl::Status StoreNotMatch(uint64_t store_id, const placement::Route& route);
+absl::Status NotLeader(const placement::Route& route);
+// Of the region errors that say only "try again", this is the one that all clients heed.
+absl::Status NoLeader(std::string_view reason);
+absl::Status StoreNotMatch(uint64_t named, uint64_t actual);
 absl::Status MismatchPeerId(uint64_t peer_id, const placement::Route& route);
 absl::Status EpochNotMatch(const placement::Route& route);
 absl::Status KeyNotInRegion(std::string_view key, const placement::Route& route);

@@ -12,15 +12,16 @@ namespace {
 constexpr int64_t kOperationBytes = 2 * kKiB;
 constexpr int64_t kCommandBytes = sizeof(kv::Command) + sizeof(kv::Result);
 
-// Clients try a busy node again, and so ride out its restart.
+// Clients try again after a region error, and so ride out a restart or an election.
 absl::Status AsClientsSee(const absl::Status& failure) {
+  if (kv::IsLeaderless(failure)) return NoLeader(failure.message());
   return absl::IsCancelled(failure) ? ServerIsBusy(failure.message()) : failure;
 }
 
 }  // namespace
 
 absl::Status CheckCluster(const Store& store, const kvrpcpb::Context& context) {
-  const uint64_t ours = store.placement.cluster_id;
+  const uint64_t ours = store.placement.members.cluster();
   if (context.cluster_id() == 0 || context.cluster_id() == ours) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("cluster id mismatch: this is cluster ", ours, ", not ", context.cluster_id(),
@@ -32,6 +33,9 @@ absl::Status Job::Add(Operation operation) {
   if (!lease_.Grow(operation.request_bytes + kOperationBytes + commands * kCommandBytes)) {
     return ServerIsBusy();
   }
+  // Under API V1, what clients take for one region can be several. Their batches are not atomic
+  // across regions anyway.
+  operation.request.divisible = true;
   requests_.push_back(std::move(operation.request));
   responders_.push_back({std::move(operation.respond), !operation.writes});
   reading_ = std::move(operation.reading);
@@ -41,18 +45,18 @@ absl::Status Job::Add(Operation operation) {
 void Job::Advance(absl::AnyInvocable<void()> done) {
   if (reading_ != nullptr) {
     reading_->Attach(stream_, lease_);
-    store_.region.Traverse(
+    store_.keys.Traverse(
         *reading_, [this, done = std::move(done)](const absl::Status& status) mutable {
           requests_[ended_++].status = status.ok() ? reading_->Finish() : AsClientsSee(status);
           done();
         });
     return;
   }
-  store_.region.Submit(std::span(requests_).subspan(ended_),
-                       [this, done = std::move(done)](size_t answered) mutable {
-                         for (; answered > 0; --answered) Respond(ended_++);
-                         done();
-                       });
+  store_.keys.Submit(std::span(requests_).subspan(ended_),
+                     [this, done = std::move(done)](size_t answered) mutable {
+                       for (; answered > 0; --answered) Respond(ended_++);
+                       done();
+                     });
 }
 
 void Job::Respond(size_t index) {
@@ -69,6 +73,7 @@ void Job::Respond(size_t index) {
     if (request.status.ok()) respond(request);
   }
   request.results.clear();
+  request.status = AsClientsSee(request.status);
   // The only guard is the keyspace's.
   if (absl::IsAborted(request.status) && !request.guards.empty()) {
     request.status = absl::NotFoundError(

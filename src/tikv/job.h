@@ -15,18 +15,20 @@ absl::Status CheckCluster(const Store& store, const kvrpcpb::Context& context);
 
 // Counts a request, checks it, and turns it into an operation.
 template <typename Request, typename Response>
-Planned Admit(Store& store, Method method, Request& request, Response& response) {
+Planned Admit(Store& store, Method method, Request& request, Response& response,
+              Scope::Check check = Scope::Check::kStrict) {
   store.counters.Count(method);
   std::string_view family;
   if constexpr (requires { request.cf(); }) family = request.cf();
   const size_t bytes = request.ByteSizeLong();
-  ABSL_ASSIGN_OR_RETURN(Scope scope, Scope::Enter(store.placement, request.context(), family));
+  ABSL_ASSIGN_OR_RETURN(Scope scope,
+                        Scope::Enter(store.placement, request.context(), family, check));
   Planned operation = Plan(scope, request, response);
   if (operation.ok()) operation->request_bytes = static_cast<int64_t>(bytes);
   return operation;
 }
 
-// Operations that go to the region together. Not thread-safe.
+// Operations that are submitted together. Not thread-safe.
 class Job {
  public:
   // `store` must outlive the job, and `stream` its work.

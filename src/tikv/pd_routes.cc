@@ -3,6 +3,7 @@
 #include <pdpb.pb.h>
 
 #include <algorithm>
+#include <memory>
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
@@ -13,16 +14,17 @@ namespace ebbkv::tikv {
 namespace {
 
 using placement::RegionMap;
-using placement::Route;
+using Node = cluster::pb::Node;
+using Roster = cluster::pb::Roster;
 using rpc::Arity;
 
 // Clients choose features by the store's version. This is the TiKV whose RawKV we serve.
 constexpr std::string_view kTikvVersion = "8.5.0";
 
-void Fill(const Route* route, auto& reply) {
+void Fill(const RegionMap::Found& route, auto& reply) {
   if (route == nullptr) return;
   Describe(*route, *reply.mutable_region());
-  *reply.mutable_leader() = reply.region().peers(0);
+  Describe(route->leader, *reply.mutable_leader());
 }
 
 void Fail(auto& response, pdpb::ErrorType type, std::string_view message) {
@@ -43,29 +45,59 @@ struct Directory {
     return absl::StrCat(dialled, advertisement.tls ? ":443" : ":80");
   }
 
-  void DescribeStore(metapb::Store& store) const {
+  // A node alone has no roster, so it makes one up.
+  std::shared_ptr<const Roster> GetRoster() const {
+    if (auto roster = placement.members.roster(); roster->revision() != 0) return roster;
     const std::string grpc = GrpcAddress();
     const Address& http = advertisement.http;
-    store.set_id(RegionMap::kLoneStoreId);
-    store.set_address(grpc);
-    store.set_status_address(http.IsWildcard()
-                                 ? absl::StrCat(grpc.substr(0, grpc.rfind(':') + 1), http.port)
-                                 : http.ToString());
-    store.set_version(kTikvVersion);
-    store.set_node_state(metapb::Serving);
+    auto roster = std::make_shared<Roster>();
+    Node& node = *roster->add_nodes();
+    node.set_id(placement::Members::kFounder);
+    node.set_address(grpc);
+    node.set_http_address(http.IsWildcard()
+                              ? absl::StrCat(grpc.substr(0, grpc.rfind(':') + 1), http.port)
+                              : http.ToString());
+    return roster;
   }
 
+  static void DescribeStore(const Node& node, metapb::Store& store) {
+    store.set_id(node.id());
+    store.set_address(node.address());
+    store.set_status_address(node.http_address());
+    store.set_version(kTikvVersion);
+    // Each of TiKV's two sets of states has ours in the same order.
+    store.set_state(static_cast<metapb::StoreState>(node.intent()));
+    store.set_node_state(
+        static_cast<metapb::NodeState>(metapb::Serving + static_cast<int>(node.intent())));
+    for (const auto& [key, value] : node.labels()) {
+      metapb::StoreLabel& label = *store.add_labels();
+      label.set_key(key);
+      label.set_value(value);
+    }
+  }
+
+  // Every node answers for placement, so while its leader is away this one stands in.
   void GetMembers(const pdpb::GetMembersRequest&, pdpb::GetMembersResponse& response) const {
-    pdpb::Member& member = *response.add_members();
-    member.set_name("ebbkv");
-    member.set_member_id(RegionMap::kLoneStoreId);
-    member.add_client_urls(absl::StrCat(advertisement.tls ? "https://" : "http://", GrpcAddress()));
-    *response.mutable_leader() = *response.mutable_etcd_leader() = member;
+    const placement::Members& members = placement.members;
+    const uint64_t leader = members.IsUp(members.leader()) ? members.leader() : members.self();
+    const auto roster = GetRoster();
+    for (const Node& node : roster->nodes()) {
+      if (placement::IsRemoved(node)) continue;
+      pdpb::Member& member = *response.add_members();
+      member.set_name(roster->revision() == 0 ? "ebbkv" : absl::StrCat("ebbkv-", node.id()));
+      member.set_member_id(node.id());
+      member.add_client_urls(
+          absl::StrCat(advertisement.tls ? "https://" : "http://", node.address()));
+      if (node.id() == leader || !response.has_leader()) {
+        *response.mutable_leader() = *response.mutable_etcd_leader() = member;
+      }
+    }
   }
 
   void GetStore(const pdpb::GetStoreRequest& request, pdpb::GetStoreResponse& response) const {
-    if (request.store_id() == RegionMap::kLoneStoreId) {
-      DescribeStore(*response.mutable_store());
+    const auto roster = GetRoster();
+    if (const Node* node = placement::NodeIn(*roster, request.store_id())) {
+      DescribeStore(*node, *response.mutable_store());
     } else {
       // Go's client looks for these words.
       Fail(response, pdpb::UNKNOWN,
@@ -73,17 +105,27 @@ struct Directory {
     }
   }
 
-  void GetAllStores(const pdpb::GetAllStoresRequest&, pdpb::GetAllStoresResponse& response) const {
-    DescribeStore(*response.add_stores());
+  void GetAllStores(const pdpb::GetAllStoresRequest& request,
+                    pdpb::GetAllStoresResponse& response) const {
+    const auto roster = GetRoster();
+    for (const Node& node : roster->nodes()) {
+      if (request.exclude_tombstone_stores() && placement::IsRemoved(node)) continue;
+      DescribeStore(node, *response.add_stores());
+    }
+  }
+
+  RegionMap::Found RegionBefore(std::string_view key) const {
+    const RegionMap::Found route = placement.regions.Locate(key);
+    return route == nullptr ? nullptr : placement.regions.Before(*route);
   }
 
   void GetRegion(const pdpb::GetRegionRequest& request, pdpb::GetRegionResponse& response) const {
-    Fill(&placement.regions.Locate(request.region_key()), response);
+    Fill(placement.regions.Locate(request.region_key()), response);
   }
 
   void GetPrevRegion(const pdpb::GetRegionRequest& request,
                      pdpb::GetRegionResponse& response) const {
-    Fill(placement.regions.Before(placement.regions.Locate(request.region_key())), response);
+    Fill(RegionBefore(request.region_key()), response);
   }
 
   void GetRegionById(const pdpb::GetRegionByIDRequest& request,
@@ -94,7 +136,7 @@ struct Directory {
   void QueryRegion(const pdpb::QueryRegionRequest& request,
                    pdpb::QueryRegionResponse& response) const {
     const RegionMap& regions = placement.regions;
-    const auto include = [&](const Route* route) -> uint64_t {
+    const auto include = [&](const RegionMap::Found& route) -> uint64_t {
       if (route == nullptr) return 0;
       const auto [entry, added] = response.mutable_regions_by_id()->try_emplace(route->region_id);
       if (added) Fill(route, entry->second);
@@ -102,21 +144,32 @@ struct Directory {
     };
     for (const uint64_t id : request.ids()) include(regions.Find(id));
     for (const std::string& key : request.keys()) {
-      response.add_key_id_map(include(&regions.Locate(key)));
+      response.add_key_id_map(include(regions.Locate(key)));
     }
     for (const std::string& key : request.prev_keys()) {
-      response.add_prev_key_id_map(include(regions.Before(regions.Locate(key))));
+      response.add_prev_key_id_map(include(RegionBefore(key)));
     }
   }
 
   // Adds the regions of `range` that come after those in `response`, up to a positive `limit`.
   void AddRegions(const auto& range, int limit, auto& response) const {
-    for (const Route& route : placement.regions.Overlapping({range.start_key(), range.end_key()})) {
-      const auto& added = response.regions();
-      if (limit > 0 && added.size() >= limit) return;
-      if (added.empty() || added.rbegin()->region().start_key() < route.published.begin) {
-        Fill(&route, *response.add_regions());
+    const std::string& end = range.end_key();
+    const auto& added = response.regions();
+    std::string key = range.start_key();
+    if (!added.empty()) {
+      const std::string& reached = added.rbegin()->region().end_key();
+      if (reached.empty()) return;
+      key = std::max(key, reached);
+    }
+    while ((end.empty() || key < end) && (limit <= 0 || added.size() < limit)) {
+      const RegionMap::Found route = placement.regions.Locate(key);
+      if (route == nullptr) {
+        Fail(response, pdpb::UNKNOWN, "a region has yet to report; try again");
+        return;
       }
+      Fill(route, *response.add_regions());
+      key = route->published.end;
+      if (key.empty()) return;
     }
   }
 
@@ -140,9 +193,15 @@ struct Directory {
 
   void LoadKeyspace(const keyspacepb::LoadKeyspaceRequest& request,
                     keyspacepb::LoadKeyspaceResponse& response) const {
-    const auto keyspace = placement.keyspaces->Find(request.name());
+    const auto keyspace = placement.keyspaces.Find(request.name());
     if (!keyspace.ok()) {
-      Fail(response, pdpb::ENTRY_NOT_FOUND, keyspace.status().message());
+      Fail(response, absl::IsNotFound(keyspace.status()) ? pdpb::ENTRY_NOT_FOUND : pdpb::UNKNOWN,
+           keyspace.status().message());
+      return;
+    }
+    if (placement.regions.plain()) {
+      Fail(response, pdpb::UNKNOWN,
+           "API V2 cannot read this cluster's bounds; restart its nodes without --plain-bounds");
       return;
     }
     response.mutable_keyspace()->set_id(keyspace->id);
@@ -181,7 +240,7 @@ struct Registrar {
   template <typename Request, typename Response>
   void Add(const char* path, Arity arity, auto answer) const {
     router.Add<Request, Response>(path, arity, [*this, answer](auto& call) {
-      const absl::Status status = Greet(placement.cluster_id, call);
+      const absl::Status status = Greet(placement.members.cluster(), call);
       const Directory directory{placement, advertisement, call.stream().authority()};
       if (status.ok()) answer(directory, call.request, call.response);
       call.Reply(status);
@@ -191,7 +250,7 @@ struct Registrar {
 
 void ServeTso(placement::Placement& placement,
               rpc::Call<pdpb::TsoRequest, pdpb::TsoResponse>& call) {
-  if (const absl::Status status = Greet(placement.cluster_id, call); !status.ok()) {
+  if (const absl::Status status = Greet(placement.members.cluster(), call); !status.ok()) {
     call.Reply(status);
     return;
   }
@@ -225,8 +284,11 @@ void AddPlacementRoutes(rpc::Router& router, placement::Placement& placement,
       "/pdpb.PD/GetClusterInfo", Arity::kUnary,
       [](auto&, auto&, auto& response) { response.add_servicemodes(pdpb::PD_SVC_MODE); });
   pd.Add<pdpb::SplitRegionsRequest, pdpb::SplitRegionsResponse>(
-      "/pdpb.PD/SplitRegions", Arity::kUnary, [](auto&, auto&, auto& response) {
-        Fail(response, pdpb::UNKNOWN, "a node that runs alone does not split; it has no need to");
+      "/pdpb.PD/SplitRegions", Arity::kUnary, [](auto& directory, auto&, auto& response) {
+        Fail(response, pdpb::UNKNOWN,
+             directory.GetRoster()->revision() == 0
+                 ? "a node that runs alone does not split; it has no need to"
+                 : "SplitRegions is not served; use `ebbkv region split`");
       });
   pd.Add<meta_storagepb::GetRequest, meta_storagepb::GetResponse>(
       "/meta_storagepb.MetaStorage/Get", Arity::kUnary, [](auto&, auto&, auto&) {});

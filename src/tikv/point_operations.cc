@@ -121,7 +121,7 @@ Planned Plan(Scope& scope, kvrpcpb::RawGetKeyTTLRequest& request,
 Planned Plan(Scope& scope, kvrpcpb::RawBatchGetRequest& request,
              kvrpcpb::RawBatchGetResponse& response) {
   ABSL_RETURN_IF_ERROR(CheckCount(request.keys_size(), kMaxKeys, "keys"));
-  if (std::cmp_greater(request.keys_size(), kv::Region::kMaxPointReads)) {
+  if (std::cmp_greater(request.keys_size(), kv::Region::kMaxPointReads) && !scope.in_cluster()) {
     std::vector<KeyRange> ranges;
     for (const std::string& key : request.keys()) {
       ABSL_ASSIGN_OR_RETURN(const kv::Key ours, scope.Key(key));

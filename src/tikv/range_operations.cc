@@ -34,6 +34,9 @@ class Scan : public Reading {
         prefix_(std::move(prefix)),
         pairs_(pairs) {}
 
+  int64_t wanted_items() const override { return options_.limit - taken_; }
+  bool wants_values() const override { return !options_.key_only; }
+
   bool Visit(const Item& item) override {
     const std::string_view value = options_.key_only ? "" : item.value;
     if (!Reserve(kPairOverheadBytes + std::ssize(item.key) + std::ssize(value))) return false;

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/address.h"
-#include "kv/region.h"
+#include "kv/gateway.h"
 #include "placement/placement.h"
 #include "rpc/router.h"
 #include "tikv/budget.h"
@@ -14,7 +14,7 @@ namespace ebbkv::tikv {
 
 // What all requests to the store share. Thread-safe.
 struct Store {
-  kv::Region& region;
+  kv::Gateway& keys;
   const placement::Placement& placement;
   Counters counters;
   // Room for the largest reply, and as much again for the others.

@@ -35,27 +35,43 @@ absl::Status SpansKeyspaces() {
       "InvalidKeyRangeMode: the request reaches into two keyspaces; send one for each");
 }
 
-}  // namespace
-
-Scope::Scope(const placement::Placement& placement, const placement::Route& route, bool v2,
-             Keyspace keyspace)
-    : placement_(placement), route_(route), v2_(v2), keyspace_(std::move(keyspace)) {}
-
-absl::StatusOr<Scope> Scope::Enter(const placement::Placement& placement,
-                                   const kvrpcpb::Context& context, std::string_view family) {
-  const placement::Route* route = placement.regions.Find(context.region_id());
+absl::StatusOr<placement::RegionMap::Found> FindRoute(const placement::Placement& placement,
+                                                      const kvrpcpb::Context& context,
+                                                      Scope::Check check) {
+  const bool strict = check == Scope::Check::kStrict;
+  const uint64_t version = context.region_epoch().version();
+  auto route = strict ? nullptr : placement.regions.Find(context.region_id(), version);
+  if (route == nullptr) route = placement.regions.Find(context.region_id());
   if (route == nullptr) return RegionNotFound(context.region_id());
   const metapb::Peer& peer = context.peer();
-  if (peer.store_id() != route->store_id) return StoreNotMatch(peer.store_id(), *route);
-  if (peer.id() != route->peer_id) return MismatchPeerId(peer.id(), *route);
-  if (context.region_epoch().version() != route->version) return EpochNotMatch(*route);
+  const uint64_t self = placement.members.self();
+  if (peer.store_id() != self) return StoreNotMatch(peer.store_id(), self);
+  if (version != route->version) return EpochNotMatch(*route);
+  if (route->leader.store_id != self) {
+    // During an election the request waits here, and is passed on the moment that it is over.
+    if (strict && placement.members.IsUp(route->leader.store_id)) return NotLeader(*route);
+  } else if (peer.id() != route->leader.id && (strict || route->voters.size() == 1)) {
+    return MismatchPeerId(peer.id(), *route);
+  }
+  return route;
+}
 
+}  // namespace
+
+Scope::Scope(const placement::Placement& placement, placement::RegionMap::Found route, bool v2,
+             Keyspace keyspace)
+    : placement_(placement), route_(std::move(route)), v2_(v2), keyspace_(std::move(keyspace)) {}
+
+absl::StatusOr<Scope> Scope::Enter(const placement::Placement& placement,
+                                   const kvrpcpb::Context& context, std::string_view family,
+                                   Check check) {
+  ABSL_ASSIGN_OR_RETURN(auto route, FindRoute(placement, context, check));
   if (!kvrpcpb::APIVersion_IsValid(context.api_version())) {
     return absl::InvalidArgumentError("ApiVersionNotMatched: use API V1 or V2");
   }
   const bool v2 = context.api_version() == kvrpcpb::V2;
   ABSL_ASSIGN_OR_RETURN(Keyspace keyspace, KeyspaceOfFamily(v2, family));
-  return Scope(placement, *route, v2, std::move(keyspace));
+  return Scope(placement, std::move(route), v2, std::move(keyspace));
 }
 
 absl::Status Scope::ChooseKeyspace(std::string_view key) {
@@ -68,8 +84,10 @@ absl::Status Scope::ChooseKeyspace(std::string_view key) {
   if (!prefix_.empty()) return key.starts_with(prefix_) ? absl::OkStatus() : SpansKeyspaces();
 
   keyspace_id_ = ByteReader(key).Read<uint32_t>() & 0xff'ff'ff;
-  ABSL_ASSIGN_OR_RETURN(const auto named, placement_.keyspaces->Find(keyspace_id_));
-  default_ttl_ = named.default_ttl;
+  const auto named = placement_.keyspaces.Find(keyspace_id_);
+  if (absl::IsUnavailable(named.status())) return NoLeader(named.status().message());
+  ABSL_RETURN_IF_ERROR(named.status());
+  default_ttl_ = named->default_ttl;
   keyspace_ = Keyspace::RawV2(keyspace_id_);
   prefix_ = key.substr(0, kPrefixBytes);
   return absl::OkStatus();
@@ -77,7 +95,7 @@ absl::Status Scope::ChooseKeyspace(std::string_view key) {
 
 absl::StatusOr<kv::Key> Scope::Key(std::string_view key) {
   ABSL_RETURN_IF_ERROR(ChooseKeyspace(key));
-  if (!bounds().Contains(key)) return KeyNotInRegion(key, route_);
+  if (!bounds().Contains(key)) return KeyNotInRegion(key, *route_);
   return kv::Key(keyspace_, key.substr(prefix_.size()));
 }
 

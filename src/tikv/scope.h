@@ -16,9 +16,18 @@ namespace ebbkv::tikv {
 // Under API V2 the first key chooses the keyspace, and the others have to be in it too.
 class Scope {
  public:
-  // A region error unless `context` names a region as it is now. `placement` must outlive it.
+  enum class Check : uint8_t {
+    kStrict,
+    // For clients that would ignore a region error: it serves a region as the client knows it,
+    // whoever leads its keys now.
+    kLenient,
+  };
+
+  // A region error unless `context` names a region as it is now, and this node leads it or knows no
+  // leader that is up. `placement` must outlive the scope.
   static absl::StatusOr<Scope> Enter(const placement::Placement& placement,
-                                     const kvrpcpb::Context& context, std::string_view family);
+                                     const kvrpcpb::Context& context, std::string_view family,
+                                     Check check);
 
   // A region error if the key is outside the region.
   absl::StatusOr<kv::Key> Key(std::string_view key);
@@ -35,20 +44,21 @@ class Scope {
   kv::Expiry ExpiryAfter(Millis ttl) const;
   void GuardWrite(kv::Request& write) const;
 
-  const placement::Route& route() const { return route_; }
+  const placement::Route& route() const { return *route_; }
+  bool in_cluster() const { return placement_.members.roster()->revision() != 0; }
 
  private:
-  Scope(const placement::Placement& placement, const placement::Route& route, bool v2,
+  Scope(const placement::Placement& placement, placement::RegionMap::Found route, bool v2,
         kv::Keyspace keyspace);
 
-  const placement::Bounds& bounds() const { return v2_ ? route_.bounds : route_.published; }
+  const placement::Bounds& bounds() const { return v2_ ? route_->bounds : route_->published; }
   absl::Status ChooseKeyspace(std::string_view key);
   // Where `key` falls among the stored keys of the keyspace, or else the nearer end of those.
   std::string Position(std::string_view key) const;
   KeyRange Span(std::string_view begin, std::string_view end) const;
 
   const placement::Placement& placement_;
-  const placement::Route& route_;
+  placement::RegionMap::Found route_;
   bool v2_;
   kv::Keyspace keyspace_;
   std::string prefix_;

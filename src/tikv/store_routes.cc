@@ -9,13 +9,25 @@
 namespace ebbkv::tikv {
 namespace {
 
+// Older Rust and Python clients take a region error in a scan for an empty region.
+template <typename Request>
+constexpr bool kMayIgnoreErrors = std::same_as<Request, kvrpcpb::RawScanRequest>;
+
+template <typename Request>
+bool WouldBeIgnored(const Request& request, const absl::Status& status) {
+  if constexpr (kMayIgnoreErrors<Request>) {
+    // Newer clients need the errors that make them look a region up again. Python's can be told
+    // from them by its naming the default column family.
+    const auto error = RegionErrorIn(status);
+    return error &&
+           (error->has_server_is_busy() || error->has_not_leader() || request.cf() == "default");
+  }
+  return false;
+}
+
 template <typename Request, typename Response>
 void Reply(rpc::Call<Request, Response>& call, const absl::Status& status) {
-  // Older Rust and Python clients take a region error in a scan for an empty region.
-  const bool would_be_ignored =
-      std::same_as<Request, kvrpcpb::RawScanRequest> &&
-      RegionErrorIn(status).value_or(errorpb::Error()).has_server_is_busy();
-  if (would_be_ignored) {
+  if (WouldBeIgnored(call.request, status)) {
     call.Reply(absl::UnavailableError(status.message()));
   } else {
     call.Reply(status.ok() || Report(status, call.response) ? absl::OkStatus() : status);
@@ -30,7 +42,9 @@ void Serve(Store& store, Method method, rpc::Call<Request, Response>& call) {
   }
   call.kept = std::make_shared<Job>(store, call.stream());
   Job& job = *static_cast<Job*>(call.kept.get());
-  Planned operation = Admit(store, method, call.request, call.response);
+  Planned operation =
+      Admit(store, method, call.request, call.response,
+            kMayIgnoreErrors<Request> ? Scope::Check::kLenient : Scope::Check::kStrict);
   const absl::Status status = operation.ok() ? job.Add(*std::move(operation)) : operation.status();
   if (!status.ok()) {
     Reply(call, status);

@@ -20,13 +20,14 @@ class MemberTest : public testing::Test, private Transport {
     membership.set_cluster(7);
     for (NodeId id = 1; id <= kNodes; ++id) membership.add_members(id);
     for (NodeId id = 1; id <= kNodes; ++id) {
-      stores_[id] = ValueOrDie(
-          storage::Store::Open(temp_.path() + "/" + std::to_string(id), options_, disk_.env()));
+      nodes_[id] = ValueOrDie(kv::Node::Open(temp_.path() + "/" + std::to_string(id), options_,
+                                             disk_.env(), kv::Node::Role::kMember));
+      storage::Store& store = nodes_[id]->store();
       membership.set_node(id);
-      CHECK_OK(id == 1 ? FoundCluster(*stores_[id], 7, id) : JoinCluster(*stores_[id], membership));
+      CHECK_OK(id == 1 ? FoundCluster(store, membership) : JoinCluster(store, membership));
+      nodes_[id]->StartUpkeep();
       Start(id);
     }
-    Find(1)->WithHost([](Host& host) { host.SetMembers({1, 2, 3}); });
   }
 
   ~MemberTest() override {
@@ -34,7 +35,8 @@ class MemberTest : public testing::Test, private Transport {
   }
 
   void Start(NodeId id) {
-    std::shared_ptr member = ValueOrDie(Member::Open(*stores_[id], options_, *this));
+    std::shared_ptr member =
+        ValueOrDie(Member::Open(*nodes_[id], *this, atlas_, /*was_alone=*/false));
     const absl::MutexLock lock(mutex_);
     members_[id] = std::move(member);
   }
@@ -107,7 +109,8 @@ class MemberTest : public testing::Test, private Transport {
   TempDir temp_;
   FaultyDisk disk_;
   const Options options_{.memory_bytes = 16 * kMiB, .reclaim = {.after = 1s}};
-  std::array<std::unique_ptr<storage::Store>, kNodes + 1> stores_;
+  std::array<std::unique_ptr<kv::Node>, kNodes + 1> nodes_;
+  Atlas atlas_;
   absl::Mutex mutex_;
   std::array<std::shared_ptr<Member>, kNodes + 1> members_;
 };

@@ -65,14 +65,12 @@ void SimCluster::Found(int count) {
     membership.set_node(id);
     membership.mutable_members()->Assign(members.begin(), members.end());
     added.store = ValueOrDie(storage::Store::Open(added.path, added.options, added.disk.env()));
-    CHECK_OK(id == 1 ? FoundCluster(*added.store, kClusterId, id)
+    CHECK_OK(id == 1 ? FoundCluster(*added.store, membership)
                      : JoinCluster(*added.store, membership));
-    // Only from its second start does a member leave its WAL unsynced.
-    Start(id);
-    Stop(added);
+    // A member guards its WAL one way until its first restart, and another way after it.
+    if (id != 1) added.store.reset();
     Start(id);
   }
-  host(1).SetMembers(members);
 }
 
 void SimCluster::Replicate() {
@@ -88,8 +86,10 @@ void SimCluster::Start(NodeId id) {
   }
   n.reclaimer = std::make_unique<storage::Reclaimer>(*n.store, n.options.reclaim,
                                                      [] { return absl::OkStatus(); });
-  n.host = ValueOrDie(
-      Host::Open({*n.store, n.options, n, n.loop, n.readers, n.movers, scan_threads, random()}));
+  n.time.emplace(n.clock, n.store->floor(), TimeKeeper::Told());
+  n.atlas.emplace();
+  n.host = ValueOrDie(Host::Open({*n.store, n.options, *n.time, n, *n.atlas, n.loop, n.readers,
+                                  n.movers, scan_threads, random()}));
 }
 
 void SimCluster::Stop(Node& node) {

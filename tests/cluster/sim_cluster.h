@@ -58,6 +58,8 @@ class SimCluster {
     ManualExecutor loop, readers, movers;
     std::unique_ptr<storage::Store> store;
     std::unique_ptr<storage::Reclaimer> reclaimer;
+    std::optional<TimeKeeper> time;
+    std::optional<Atlas> atlas;
     std::unique_ptr<Host> host;  // Null while it is down.
     bool paused = false;
     bool movers_paused = false;

@@ -13,7 +13,7 @@ class PlacementTest : public NodeTest {
     if (placement_ == nullptr) placement_ = ValueOrDie(Placement::Open(node()));
     return *placement_;
   }
-  Keyspaces& keyspaces() { return *placement().keyspaces; }
+  Keyspaces& keyspaces() { return placement().keyspaces; }
 
   void LosePower() {
     placement_.reset();
@@ -75,10 +75,10 @@ TEST_F(PlacementTest, AClockThatStandsStillEndsInAnErrorNotARepeat) {
 }
 
 TEST_F(PlacementTest, TheClusterKeepsItsId) {
-  const uint64_t id = placement().cluster_id;
+  const uint64_t id = placement().members.cluster();
   EXPECT_NE(id, 0);
   LosePower();
-  EXPECT_EQ(placement().cluster_id, id);
+  EXPECT_EQ(placement().members.cluster(), id);
 }
 
 TEST_F(PlacementTest, KeyspaceChangesSurviveAPowerLossInEverySyncMode) {

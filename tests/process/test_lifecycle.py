@@ -67,10 +67,10 @@ def test_a_newer_format_is_refused_untouched(node, client, refusal):
     load(client, [put("k")])
     assert node.stop() == 0
     assert (node.data / "FORMAT").read_text().strip() == "ebbkv data format 1"
-    (node.data / "FORMAT").write_text("ebbkv data format 2\n")
+    (node.data / "FORMAT").write_text("ebbkv data format 3\n")
     before = file_contents(node.data)
-    assert "format 2" in refusal("--data", node.data)
-    assert "format 2" in error_of(run("audit", "--data", node.data))
+    assert "format 3" in refusal("--data", node.data)
+    assert "format 3" in error_of(run("audit", "--data", node.data))
     assert file_contents(node.data) == before
 
 

@@ -28,7 +28,7 @@ TEST_F(DataDirTest, HasOneOwnerAtATime) {
 }
 
 TEST_F(DataDirTest, ANewerFormatIsRefusedUntouched) {
-  WriteFile(dir.path() + "/FORMAT", "ebbkv data format 2\n");
+  WriteFile(dir.path() + "/FORMAT", "ebbkv data format 3\n");
   EXPECT_THAT(Refusal(), HasSubstr("upgrade"));
   EXPECT_EQ(Files(), 1);
 }

@@ -15,7 +15,7 @@ class GrpcTest : public NodeTest {
   struct Served {
     Served(kv::Node& node, int64_t budget_bytes)
         : placement(ValueOrDie(placement::Placement::Open(node))),
-          store{node.region(), *placement, {}, tikv::Budget(budget_bytes)} {
+          store{node.keys(), *placement, {}, tikv::Budget(budget_bytes)} {
       tikv::AddStoreRoutes(router, store);
       tikv::AddPlacementRoutes(router, *placement, advertisement);
     }

@@ -78,6 +78,7 @@ class SlowCall final : public rpc::Stream {
     status_ = status;
     Set(finished_, true);
   }
+  void Cancel() override { ADD_FAILURE() << "the store cancels no call"; }
   void FinishWith(const rpc::Message& last) override { Write(last); }
 
   void Set(bool& flag, bool value) {

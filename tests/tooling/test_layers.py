@@ -8,6 +8,7 @@ ROOT = Path(__file__).parents[2]
 ROWS = [
     ["cli"],
     ["redis", "tikv", "admin", "client"],
+    ["coordinator"],
     ["cluster", "placement", "query", "rpc"],
     ["kv", "raft", "tls"],
     ["storage"],

@@ -1,0 +1,42 @@
+#include "admin/reporter.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace ebbkv::admin {
+namespace {
+
+constexpr Millis kPatience{500};
+
+}  // namespace
+
+NodeReport Reporter::Report() const {
+  NodeReport report{node_.GetStats(), node_.options().reclaim, redis_(), tikv_.GetActivity(),
+                    (std::chrono::steady_clock::now() - started_) / std::chrono::seconds(1)};
+  std::ranges::move(coordinator_.Problems(), std::back_inserter(report.stats.problems));
+  if (!node_.alone()) report.cluster = ReportCluster(report.stats.problems);
+  return report;
+}
+
+ClusterReport Reporter::ReportCluster(std::vector<Problem>& problems) const {
+  ClusterReport report{.id = members_.cluster(), .node = members_.self()};
+  const auto cluster = coordinator_.Describe(/*with_regions=*/false, kPatience);
+  const std::string trouble(cluster.ok() ? cluster->trouble() : cluster.status().message());
+  report.healthy = trouble.empty();
+  if (!report.healthy) problems.push_back({Problem::Kind::kCluster, trouble});
+  if (!cluster.ok()) return report;
+
+  report.placement_leader = cluster->placement_leader();
+  report.regions = cluster->region_count();
+  for (const v1::Cluster::Node& node : cluster->nodes()) {
+    if (node.state() == v1::Cluster::Node::TOMBSTONE) continue;
+    ++report.nodes;
+    report.nodes_up += static_cast<int>(node.silent_ms() == 0);
+    if (node.id() != report.node) continue;
+    report.replicas = node.replicas();
+    report.leaders = node.leaders();
+  }
+  return report;
+}
+
+}  // namespace ebbkv::admin

@@ -1,0 +1,188 @@
+#include "coordinator/codec.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+
+namespace ebbkv::coordinator {
+namespace {
+
+// Each lists the fields of one type, for both directions. Nodes of different versions talk to each
+// other, so a list can change only together with the command's place in kv::Command.
+void List(auto& io, kv::Key& key) { io(key.stored); }
+void List(auto& io, KeyRange& range) { io(range.begin, range.end); }
+void List(auto& io, kv::Expiry& expiry) { io(expiry.kind, expiry.millis); }
+void List(auto& io, std::pair<kv::Key, std::string>& pair) { io(pair.first, pair.second); }
+void List(auto& io, kv::Row& row) { io(row.key, row.value, row.deadline); }
+
+void List(auto& io, kv::Get& c) { io(c.key, c.with_value); }
+void List(auto& io, kv::Put& c) {
+  io(c.key, c.value, c.expiry, c.when, c.with_old_value, c.expected);
+}
+void List(auto& io, kv::PutAll& c) { io(c.pairs, c.expiry, c.when); }
+void List(auto& io, kv::Delete& c) { io(c.key, c.with_old_value, c.expected); }
+void List(auto& io, kv::Erase& c) { io(c.key); }
+void List(auto& io, kv::Expire& c) {
+  io(c.key, c.expiry, c.if_permanent, c.if_expiring, c.if_later, c.if_sooner, c.with_old_value);
+}
+void List(auto& io, kv::Increment& c) { io(c.key, c.by); }
+void List(auto& io, kv::IncrementFloat& c) { io(c.key, c.by); }
+void List(auto& io, kv::Splice& c) { io(c.key, c.bytes, c.offset); }
+void List(auto& io, kv::Copy& c) { io(c.from, c.to, c.replace, c.delete_source); }
+void List(auto& io, kv::DeleteRange& c) { io(c.range); }
+void List(auto& io, kv::Scan& c) {
+  io(c.range, c.pattern, c.limit, c.max_bytes, c.with_values, c.brief, c.direction);
+}
+void List(auto& io, kv::Count& c) { io(c.range); }
+void List(auto& io, kv::RandomKey& c) { io(c.range); }
+void List(auto& io, kv::Watch& c) { io(c.key); }
+void List(auto& /*io*/, kv::RaiseFloor& /*c*/) {}
+void List(auto& io, kv::TakeStamps& c) { io(c.key, c.count); }
+
+void List(auto& io, kv::Result& r) {
+  io(r.refusal, r.found, r.applied, r.deadline, r.number, r.value, r.rows, r.resume, r.guard);
+}
+
+template <typename T>
+concept Number = std::integral<T> || std::is_enum_v<T>;
+template <typename T>
+concept Optional = requires(T maybe) { *maybe, maybe.reset(); };
+template <typename T>
+concept Sequence = requires(T items) { items.emplace_back(); };
+
+class Writer {
+ public:
+  Writer(pb::Fields& out, GuardToToken token_of) : out_(out), token_of_(token_of) {}
+
+  void operator()(auto&... fields) { (Write(fields), ...); }
+
+ private:
+  void Add(Number auto number) { out_.add_numbers(static_cast<int64_t>(number)); }
+
+  void Write(std::string& text) { out_.add_texts(text); }
+  void Write(Time& time) { Add(ToUnixMillis(time)); }
+  // Exact, and the same on every kind of processor.
+  void Write(long double& number) { out_.add_texts(absl::StrFormat("%a", number)); }
+  void Write(absl::Status& status) {
+    Add(status.code());
+    if (!status.ok()) out_.add_texts(status.message());
+  }
+  void Write(kv::Command& command) {
+    Add(command.index());
+    std::visit(*this, command);
+  }
+  void Write(kv::Guard& guard) {
+    (*this)(guard.key, guard.existed);
+    Add(guard.writes != nullptr);
+    if (guard.writes != nullptr) Add(token_of_(guard));
+  }
+
+  template <typename T>
+  void Write(T& field) {
+    if constexpr (Number<T>) {
+      Add(field);
+    } else if constexpr (Optional<T>) {
+      Add(static_cast<bool>(field));
+      if (field) Write(*field);
+    } else if constexpr (Sequence<T>) {
+      Add(field.size());
+      for (auto& item : field) Write(item);
+    } else {
+      List(*this, field);
+    }
+  }
+
+  pb::Fields& out_;
+  GuardToToken token_of_;
+};
+
+template <size_t... kKinds>
+kv::Command BlankCommand(size_t kind, std::index_sequence<kKinds...>) {
+  static const std::array blanks = {kv::Command(std::in_place_index<kKinds>)...};
+  return blanks.at(kind);
+}
+
+class Reader {
+ public:
+  Reader(pb::Fields& in, TokenToGuard restore) : in_(in), restore_(restore) {}
+
+  void operator()(auto&... fields) { (Read(fields), ...); }
+  bool understood() const { return understood_; }
+
+ private:
+  int64_t NextNumber() { return numbers_ < in_.numbers_size() ? in_.numbers(numbers_++) : 0; }
+  std::string NextText() {
+    return texts_ < in_.texts_size() ? std::move(*in_.mutable_texts(texts_++)) : "";
+  }
+
+  void Read(std::string& text) { text = NextText(); }
+  void Read(Time& time) { time = FromUnixMillis(NextNumber()); }
+  void Read(long double& number) { number = std::strtold(NextText().c_str(), nullptr); }
+  void Read(absl::Status& status) {
+    const auto code = static_cast<absl::StatusCode>(NextNumber());
+    status = code == absl::StatusCode::kOk ? absl::OkStatus() : absl::Status(code, NextText());
+  }
+  void Read(kv::Command& command) {
+    constexpr size_t kKinds = std::variant_size_v<kv::Command>;
+    const auto kind = static_cast<size_t>(NextNumber());
+    understood_ &= kind < kKinds;
+    if (!understood_) return;
+    command = BlankCommand(kind, std::make_index_sequence<kKinds>());
+    std::visit(*this, command);
+  }
+  void Read(kv::Guard& guard) {
+    (*this)(guard.key, guard.existed);
+    if (NextNumber() != 0) restore_(NextNumber(), guard);
+  }
+  void Read(std::unique_ptr<kv::Guard>& guard) {
+    if (NextNumber() != 0) Read(*(guard = std::make_unique<kv::Guard>()));
+  }
+
+  template <typename T>
+  void Read(T& field) {
+    if constexpr (Number<T>) {
+      field = static_cast<T>(NextNumber());
+    } else if constexpr (Optional<T>) {
+      if (NextNumber() != 0) Read(field.emplace());
+    } else if constexpr (Sequence<T>) {
+      field.clear();
+      // Each item has a field, so there can be no more.
+      field.resize(std::clamp<int64_t>(NextNumber(), 0, in_.numbers_size() + in_.texts_size()));
+      for (auto& item : field) Read(item);
+    } else {
+      List(*this, field);
+    }
+  }
+
+  pb::Fields& in_;
+  TokenToGuard restore_;
+  int numbers_ = 0;
+  int texts_ = 0;
+  bool understood_ = true;
+};
+
+}  // namespace
+
+void EncodeRequest(kv::Request& request, GuardToToken token_of, pb::Fields& out) {
+  Writer(out, token_of)(request.commands, request.guards);
+}
+
+absl::Status DecodeRequest(pb::Fields& in, TokenToGuard restore, kv::Request& request) {
+  Reader read(in, restore);
+  read(request.commands, request.guards);
+  if (read.understood()) return absl::OkStatus();
+  return absl::UnimplementedError("the region's leader lacks this command; upgrade all nodes");
+}
+
+void EncodeAnswer(kv::Request& request, GuardToToken token_of, pb::Fields& out) {
+  Writer(out, token_of)(request.status, request.now, request.results);
+}
+
+void DecodeAnswer(pb::Fields& in, TokenToGuard restore, kv::Request& request) {
+  Reader(in, restore)(request.status, request.now, request.results);
+}
+
+}  // namespace ebbkv::coordinator

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <ebbkv_admin.pb.h>
+
+#include <memory>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "base/address.h"
+#include "coordinator/settings.h"
+#include "kv/node.h"
+#include "placement/placement.h"
+#include "rpc/router.h"
+
+namespace ebbkv::coordinator {
+
+// A node's part in a cluster. It is at rest while the node runs alone, and makes the node a
+// cluster's first member when another asks to join it. Thread-safe.
+class Coordinator {
+ public:
+  // Where the node listens.
+  struct Ports {
+    Address grpc;
+    Address http;
+  };
+
+  // Both must outlive it, and it must outlive all requests to the node.
+  static absl::StatusOr<std::unique_ptr<Coordinator>> Open(kv::Node& node,
+                                                           placement::Placement& placement,
+                                                           Settings settings);
+  // Call Stop() first, and then end the gRPC server.
+  virtual ~Coordinator() = default;
+
+  // For other nodes.
+  virtual void AddRoutes(rpc::Router& router) = 0;
+  // Call it once those are served. It joins the cluster that the settings name; while that does
+  // not answer, it calls `pause`, and tries again if that is true.
+  virtual absl::Status Start(const Ports& ports, absl::FunctionRef<bool()> pause) = 0;
+  // Hands its leaders over, and then answers all requests that wait.
+  virtual void Stop() = 0;
+
+  // These wait for the leader of placement. Aborted if there is none after `patience`.
+  virtual absl::StatusOr<v1::Cluster> Describe(bool with_regions, Millis patience) = 0;
+  virtual absl::StatusOr<v1::Outcome> Operate(const v1::Operation& operation) = 0;
+  // Waits until the nodes that are up have learned of a change to the keyspaces.
+  virtual void SpreadKeyspaces() = 0;
+
+  // What is wrong between this node and others, or with its replicas.
+  virtual std::vector<Problem> Problems() = 0;
+};
+
+}  // namespace ebbkv::coordinator

@@ -1,0 +1,218 @@
+#include "coordinator/spanning.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/random/random.h"
+#include "absl/strings/str_cat.h"
+#include "base/units.h"
+#include "kv/region.h"
+
+namespace ebbkv::coordinator {
+namespace {
+
+using cluster::Atlas;
+using kv::Request;
+using kv::Result;
+
+// A brief scan that has found nothing in so many regions gives its client a turn.
+constexpr int kMaxEmptyRegions = 16;
+
+// A region would read them on the thread of its log.
+bool HasTooManyGets(const Request& request) {
+  return request.divisible && request.commands.size() > kv::Region::kMaxPointReads &&
+         std::holds_alternative<kv::Get>(request.commands.front());
+}
+
+void RemovePiece(const KeyRange& piece, Direction direction, KeyRange& range) {
+  if (direction == Direction::kForward) {
+    range.begin = piece.end;
+  } else {
+    range.end = piece.begin;
+  }
+}
+
+// A scan, through one region after another.
+class ScanAcross : public std::enable_shared_from_this<ScanAcross> {
+ public:
+  ScanAcross(kv::Gateway& gateway, const Atlas& atlas, Request& whole,
+             absl::AnyInvocable<void()> done)
+      : gateway_(gateway),
+        atlas_(atlas),
+        whole_(whole),
+        rest_(std::get<kv::Scan>(whole.commands.front())),
+        done_(std::move(done)) {}
+
+  void ScanPiece() {
+    kv::Scan scan = rest_;
+    scan.range = atlas_.FirstPiece(rest_.range, rest_.direction);
+    RemovePiece(scan.range, rest_.direction, rest_.range);
+    part_ = {.commands = {std::move(scan)}, .divisible = true};
+    gateway_.Submit({&part_, 1}, [self = shared_from_this()](size_t) { self->OnScanned(); });
+  }
+
+ private:
+  void OnScanned() {
+    whole_.status = part_.status;
+    whole_.now = part_.now;
+    if (part_.status.ok() && !TakePage(part_.results.front())) {
+      ScanPiece();
+    } else {
+      done_();
+    }
+  }
+
+  // True if the scan is over.
+  bool TakePage(Result& page) {
+    Result& all = whole_.results.front();
+    all.number += page.number;
+    rest_.limit -= page.number;
+    for (kv::Row& row : page.rows) {
+      rest_.max_bytes -= static_cast<int64_t>(sizeof row + row.key.size() + row.value.size());
+      all.rows.push_back(std::move(row));
+    }
+    all.resume = std::move(page.resume);
+    if (all.resume || rest_.range.empty()) return true;
+    ++pieces_;
+    const bool had_turn = rest_.brief && (all.number > 0 || pieces_ == kMaxEmptyRegions);
+    if (!had_turn && rest_.limit > 0 && rest_.max_bytes > 0) return false;
+    const bool forward = rest_.direction == Direction::kForward;
+    all.resume = kv::Keyspace::ClientKey(forward ? rest_.range.begin : rest_.range.end);
+    return true;
+  }
+
+  kv::Gateway& gateway_;
+  const Atlas& atlas_;
+  Request& whole_;
+  kv::Scan rest_;
+  absl::AnyInvocable<void()> done_;
+  Request part_;
+  int pieces_ = 0;
+};
+
+// Any other request, as one part for each region.
+class Scatter : public std::enable_shared_from_this<Scatter> {
+ public:
+  Scatter(kv::Gateway& gateway, const Atlas& atlas, Request& whole, absl::AnyInvocable<void()> done)
+      : gateway_(gateway),
+        whole_(whole),
+        writes_(!kv::IsReadOnly(whole)),
+        until_found_(std::holds_alternative<kv::RandomKey>(whole.commands.front())),
+        done_(std::move(done)) {
+    for (size_t origin = 0; origin < whole.commands.size(); ++origin) {
+      kv::Command& command = whole.commands[origin];
+      KeyRange* range = kv::RangeOf(command);
+      if (range == nullptr) {
+        Add(atlas, origin, std::move(command));
+        continue;
+      }
+      for (KeyRange rest = *range; !rest.empty(); rest.begin = range->end) {
+        *range = atlas.FirstPiece(rest, Direction::kForward);
+        Add(atlas, origin, command);
+      }
+    }
+    // Each part has one command then, so their origins are alike.
+    if (until_found_) std::ranges::shuffle(parts_, absl::InsecureBitGen());
+  }
+
+  void SubmitRest() {
+    if (next_ == parts_.size() || (until_found_ && whole_.results.front().found)) {
+      done_();
+      return;
+    }
+    // A few at a time, so that their replies cannot come to much more than the limit.
+    constexpr size_t kPartsAtOnce = 16;
+    const size_t count = std::min(until_found_ ? 1 : kPartsAtOnce, parts_.size() - next_);
+    gateway_.Submit(std::span(parts_).subspan(next_, count),
+                    [self = shared_from_this()](size_t answered) { self->OnAnswered(answered); });
+  }
+
+ private:
+  void Add(const Atlas& atlas, size_t origin, kv::Command command) {
+    const auto [entry, is_new] =
+        part_at_.try_emplace(atlas.StartOfPiece(kv::FirstKey(command)), parts_.size());
+    const bool is_full =
+        !is_new && !writes_ && parts_[entry->second].commands.size() == kv::Region::kMaxPointReads;
+    if (is_new || is_full) {
+      entry->second = parts_.size();
+      parts_.push_back({.divisible = true});
+      origins_.emplace_back();
+    }
+    parts_[entry->second].commands.push_back(std::move(command));
+    origins_[entry->second].push_back(origin);
+  }
+
+  void OnAnswered(size_t answered) {
+    for (; answered > 0 && whole_.status.ok(); --answered, ++next_) {
+      whole_.status = Gather(parts_[next_], origins_[next_]);
+    }
+    if (whole_.status.ok()) {
+      SubmitRest();
+      return;
+    }
+    if (writes_ && parts_.size() > 1) {
+      whole_.status = absl::UnknownError(absl::StrCat(
+          "the write spans regions, and may have been made in only some; in one of them, ",
+          whole_.status.message()));
+    }
+    done_();
+  }
+
+  absl::Status Gather(Request& part, std::span<const size_t> origins) {
+    if (!part.status.ok()) return part.status;
+    whole_.now = part.now;
+    for (size_t i = 0; i < origins.size(); ++i) {
+      reply_bytes_ += std::ssize(part.results[i].value);
+      // Only a range has several parts, and of those only a count has a number.
+      Result& result = whole_.results[origins[i]];
+      part.results[i].number += result.number;
+      result = std::move(part.results[i]);
+    }
+    if (reply_bytes_ <= kMaxTransferBytes) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat("the request would return over the limit of ",
+                                                   FormatBytes(kMaxTransferBytes),
+                                                   "; split it up"));
+  }
+
+  kv::Gateway& gateway_;
+  Request& whole_;
+  const bool writes_;
+  const bool until_found_;
+  absl::AnyInvocable<void()> done_;
+  std::vector<Request> parts_;
+  std::vector<std::vector<size_t>>
+      origins_;  // For each part: where its commands were in the whole.
+  absl::flat_hash_map<std::string, size_t> part_at_;
+  size_t next_ = 0;
+  int64_t reply_bytes_ = 0;
+};
+
+}  // namespace
+
+bool FitsOneCall(const Request& request, std::span<const KeyRange> ranges) {
+  return !HasTooManyGets(request) && kv::IsWithin(request, ranges);
+}
+
+void AnswerAcrossRegions(kv::Gateway& gateway, const Atlas& atlas, Request& request,
+                         absl::AnyInvocable<void()> done) {
+  request.results.clear();
+  if (!request.divisible || !request.guards.empty()) {
+    request.status = absl::InvalidArgumentError(
+        "the keys are in different regions, and a cluster is atomic only within one, so nothing "
+        "was done; send a command for each key, in a pipeline without MULTI");
+    done();
+    return;
+  }
+  request.status = absl::OkStatus();
+  request.results.resize(request.commands.size());
+  if (std::holds_alternative<kv::Scan>(request.commands.front())) {
+    std::make_shared<ScanAcross>(gateway, atlas, request, std::move(done))->ScanPiece();
+  } else {
+    std::make_shared<Scatter>(gateway, atlas, request, std::move(done))->SubmitRest();
+  }
+}
+
+}  // namespace ebbkv::coordinator
