@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Certificates, Client, Node, Tools
+from harness import Certificates, Client, Cluster, Node, Tools
 
 
 @pytest.fixture
@@ -42,6 +42,24 @@ def client(node: Node) -> Client:
 def tools(node: Node) -> Tools:
     """The command-line tools, pointed at `node`."""
     return Tools(node)
+
+
+@pytest.fixture
+def new_cluster(tmp_path: Path) -> Iterator[Callable[..., Cluster]]:
+    """`new_cluster(*flags)` returns a cluster with no nodes yet. They end as `start_node`'s do."""
+    homes = (tmp_path / f"cluster-{number}" for number in count())
+    with ExitStack() as clusters:
+
+        def new(*flags: object, tool_flags: Sequence[str] = ()) -> Cluster:
+            return clusters.enter_context(Cluster(next(homes), *flags, tool_flags=tool_flags))
+
+        yield new
+
+
+@pytest.fixture
+def cluster(new_cluster: Callable[..., Cluster]) -> Cluster:
+    """Three healthy nodes with default settings, and no keys."""
+    return new_cluster().grow(3)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Starts real servers on free loopback ports and talks to them as a client would."""
 
+from harness.cluster import Cluster
 from harness.node import Node
 from harness.program import program, run
 from harness.resp import OK, Client, Error, Status
@@ -12,6 +13,7 @@ __all__ = [
     "OK",
     "Certificates",
     "Client",
+    "Cluster",
     "Error",
     "Node",
     "Status",

@@ -83,6 +83,11 @@ class Node:
         self.http_port = int(self.http_addr.rpartition(":")[2])
         return self
 
+    def keep_ports(self) -> None:
+        """Makes later starts use the ports that it has now."""
+        for name in ("redis", "http", "grpc"):
+            self.flags[self.flags.index(f"--{name}-addr") + 1] = getattr(self, f"{name}_addr")
+
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         """Signals the node and returns its exit status."""
         self.process.send_signal(how)
