@@ -25,10 +25,10 @@ in_binding() {
 
 fix_sources() {
   say "Fixing what can be fixed"
-  on_files '*.h' '*.cc' -- "$LINTERS/clang-format" -i
+  on_files '*.h' '*.c' '*.cc' -- "$LINTERS/clang-format" -i
   "$LINTERS/ruff" check --quiet --fix-only
   "$LINTERS/ruff" format --quiet
-  in_clients go gofmt -w .
+  in_clients go gofmt -w . "$ROOT/tests/faults"
   in_clients rust cargo fmt
   in_binding fmt
   # What eslint cannot fix, the checks that follow report.
@@ -37,7 +37,7 @@ fix_sources() {
 
 lint_format() {
   say "clang-format"
-  on_files '*.h' '*.cc' -- "$LINTERS/clang-format" --dry-run --Werror ||
+  on_files '*.h' '*.c' '*.cc' -- "$LINTERS/clang-format" --dry-run --Werror ||
     die "some C++ is not formatted; run ./dev lint --fix"
 }
 
@@ -55,8 +55,10 @@ lint_python() {
 
 lint_client_tests() {
   say "gofmt, go vet and eslint"
-  in_clients go gofmt -d . || die "some Go is not formatted; run ./dev lint --fix"
+  in_clients go gofmt -d . "$ROOT/tests/faults" ||
+    die "some Go is not formatted; run ./dev lint --fix"
   in_clients go go vet ./...
+  in_clients go go -C "$ROOT/tests/faults/histories" vet ./...
   in_clients node node_modules/.bin/eslint --max-warnings 0
   say "rustfmt and clippy"
   in_clients rust cargo fmt --check || die "some Rust is not formatted; run ./dev lint --fix"

@@ -1,0 +1,1 @@
+"""Real processes under faults. docs/faults.md says what is checked."""
