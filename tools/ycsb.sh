@@ -27,8 +27,9 @@ build() {
     die "could not download $MODULE: $download"
   [[ $download == *"\"$MODULE_SUM\""* ]] || die "the checksum of $MODULE is not $MODULE_SUM"
   cp -r --no-preserve=mode "$(sed -En 's/^\s*"Dir": "(.*)",$/\1/p' <<<"$download")/." "$source"
-  # Only the Redis and raw TiKV drivers are built, as the others bring many large SDKs.
-  sed -Ei '\#/go-ycsb/db/#{\#/(tikv|redis)"#!d}' "$source/cmd/go-ycsb/main.go"
+  # Only the Redis, etcd and raw TiKV drivers are built, as the others bring many large SDKs.
+  # TiKV's client already links etcd's.
+  sed -Ei '\#/go-ycsb/db/#{\#/(etcd|redis|tikv)"#!d}' "$source/cmd/go-ycsb/main.go"
   sed -i '/case "txn"/,+1d' "$source/db/tikv/db.go"
   rm "$source/db/tikv/txn.go"
   # They get the clients that the tests use, in place of pre-releases from 2022.
