@@ -1,1 +1,1 @@
-"""Measures EbbKV beside Kvrocks and Valkey. Run it with `./dev bench`."""
+"""Measures EbbKV beside Kvrocks, Valkey and etcd. Run it with `./dev bench`."""

@@ -12,7 +12,19 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict
 from pathlib import Path
 
-from bench import latency, machine, reclaim, speed, steady, ycsb
+from bench import (
+    cluster_speed,
+    elections,
+    failover,
+    idle,
+    latency,
+    machine,
+    reclaim,
+    speed,
+    steady,
+    ycsb,
+)
+from bench.etcd import Etcd
 from bench.process import run
 from bench.report import Section
 from bench.servers import SERVERS
@@ -24,6 +36,10 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
     "steady": steady.measure,
     "latency": latency.measure,
     "ycsb": ycsb.measure,
+    "cluster": cluster_speed.measure,
+    "failover": failover.measure,
+    "elections": elections.measure,
+    "idle": idle.measure,
 }
 
 
@@ -53,8 +69,9 @@ def positive_integers(text: str) -> list[int]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
-        description="Measures build/ebbkv, or the program that $EBBKV names, beside Kvrocks and "
-        "Valkey, and prints Markdown. Everything takes about 19 minutes and needs an idle machine.",
+        description="Measures build/ebbkv, or the program that $EBBKV names, beside Kvrocks, "
+        "Valkey and etcd, and prints Markdown. Everything takes about 27 minutes and needs an idle "
+        "machine.",
     )
     count = positive(int)
     add = parser.add_argument
@@ -71,7 +88,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", type=Path, metavar="FILE", help="also write every measurement there")
     add("--steady-seconds", type=count, default=120, help="length of the steady part (120)")
 
-    add = parser.add_argument_group("speed and ycsb").add_argument
+    add = parser.add_argument_group("speed, ycsb and cluster").add_argument
     add("--seconds", type=count, default=2, help="length of a turn (2)")
     add("--kvrocks-workers", type=count, metavar="N", help="use this count, without trials")
 
@@ -93,6 +110,8 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAMES",
         help="(%(default)s)",
     )
+
+    add = parser.add_argument_group("ycsb and cluster").add_argument
     add("--ycsb-threads", type=positive_integers, default="16,128", metavar="N,N", help="(16,128)")
     add("--ycsb-rounds", type=count, default=3, metavar="N", help="turns per row (3)")
     add(
@@ -100,6 +119,11 @@ def parse_arguments() -> argparse.Namespace:
         action="store_true",
         help="to try it out: a tenth of the records, no trials, and one turn of 1 s",
     )
+
+    add = parser.add_argument_group("failover, elections and idle").add_argument
+    add("--failover-trials", type=count, default=12, metavar="N", help="kills per server (12)")
+    add("--elections-seconds", type=count, default=45, metavar="N", help="length of the load (45)")
+    add("--idle-seconds", type=count, default=20, metavar="N", help="length of the watch (20)")
     return parser.parse_args()
 
 
@@ -121,6 +145,9 @@ def make_settings(arguments: argparse.Namespace, scratch: Path) -> Settings:
         ycsb_threads=arguments.ycsb_threads,
         ycsb_rounds=arguments.ycsb_rounds,
         ycsb_quick=arguments.ycsb_quick,
+        failover_trials=arguments.failover_trials,
+        elections_seconds=arguments.elections_seconds,
+        idle_seconds=arguments.idle_seconds,
     )
 
 
@@ -135,6 +162,8 @@ def describe_run(settings: Settings, parts: list[str]) -> dict[str, str]:
     for name, kind in SERVERS.items():
         if name in used:
             facts[kind.name] = run([kind.program(), "--version"]).partition(" sha=")[0].strip()
+    if {"cluster", "failover"} & set(parts):
+        facts[Etcd.name] = run([Etcd.program(), "--version"]).splitlines()[0]
     return facts
 
 

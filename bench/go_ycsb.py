@@ -2,7 +2,7 @@
 
 import json
 import resource
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,16 +19,21 @@ RECORD_BYTES = 10 * 100  # Its default number and length of fields.
 
 @dataclass(frozen=True)
 class Driver:
-    """`layout` is "raw" for the TiKV driver, or else the Redis driver's data type."""
+    """`layout` is "raw" for the TiKV driver, "etcd" for etcd's, or the Redis driver's data type."""
 
     layout: str
     connections: int = DEFAULT_CONNECTIONS
 
     @property
     def name(self) -> str:
-        return "tikv" if self.layout == "raw" else "redis"
+        return {"raw": "tikv", "etcd": "etcd"}.get(self.layout, "redis")
 
-    def properties(self, server: Server, threads: int) -> dict[str, object]:
+    def properties(self, servers: Sequence[Server], threads: int) -> dict[str, object]:
+        """etcd's driver takes turns among the servers. The others are given the first."""
+        if self.name == "etcd":
+            endpoints = ",".join(f"{HOST}:{server.port}" for server in servers)
+            return {"etcd.endpoints": endpoints, "etcd.serializable_reads": "false"}
+        server = servers[0]
         if self.name == "tikv" and isinstance(server, EbbKV):
             return {"tikv.pd": f"{HOST}:{server.grpc_port}", "tikv.conncount": self.connections}
         return {
@@ -50,20 +55,35 @@ def program() -> Path:
     return Path(run([ROOT / "tools/ycsb.sh"], timeout=None).strip())
 
 
-def load(server: Server, driver: Driver, records: int) -> None:
-    properties = {"recordcount": records, **driver.properties(server, LOAD_THREADS)}
-    _execute(server, ["load", driver.name], "a", LOAD_THREADS, records, properties)
+def load(
+    servers: Sequence[Server],
+    driver: Driver,
+    records: int,
+    *,
+    first: int = 0,
+    threads: int = LOAD_THREADS,
+) -> Outcome:
+    """Inserts the records numbered from `first`, with one write each in every driver."""
+    numbers = {"insertstart": first, "insertcount": records, "recordcount": first + records}
+    properties = {**numbers, **driver.properties(servers, threads)}
+    return _execute(servers, ["load", driver.name], "a", threads, records, properties)
 
 
 def operate(
-    server: Server, driver: Driver, workload: str, *, records: int, threads: int, operations: int
+    servers: Sequence[Server],
+    driver: Driver,
+    workload: str,
+    *,
+    records: int,
+    threads: int,
+    operations: int,
 ) -> Outcome:
-    properties = {"recordcount": records, **driver.properties(server, threads)}
-    return _execute(server, ["run", driver.name], workload, threads, operations, properties)
+    properties = {"recordcount": records, **driver.properties(servers, threads)}
+    return _execute(servers, ["run", driver.name], workload, threads, operations, properties)
 
 
 def _execute(
-    server: Server,
+    servers: Sequence[Server],
     command: list[str],
     workload: str,
     threads: int,
@@ -74,6 +94,7 @@ def _execute(
         "threadcount": threads,
         "operationcount": operations,
         "outputstyle": "json",
+        "silence": "false",
         "debug.pprof": f"{HOST}:0",  # By default it listens on every interface.
         **properties,
     }
@@ -83,7 +104,8 @@ def _execute(
     try:
         output = run([program(), *command, "-P", file, *flags], TIMEOUT_SECONDS)
     finally:
-        server.process.check_running()  # A crash says more than the broken connection does.
+        for server in servers:
+            server.process.check_running()  # A crash says more than the broken connection does.
     cpu = _cpu_seconds_of_finished_children() - cpu_before
 
     # The last summary is the whole run's. Failures leave the exit status at 0.
@@ -91,7 +113,9 @@ def _execute(
     rows = {row["Operation"]: row for row in json.loads(summaries[-1])} if summaries else {}
     counts = {name: int(row["Count"]) for name, row in rows.items()}
     if counts.get("TOTAL") != operations:
-        raise BenchError(f"go-ycsb counted {counts} for {operations} operations on {server.name}")
+        errors = [line for line in output.splitlines() if line.startswith("operation err")]
+        what = f"go-ycsb counted {counts} for {operations} operations on {servers[0].name}"
+        raise BenchError("\n  ".join([what, *errors[:3]]))
     return Outcome(float(rows["TOTAL"]["OPS"]), int(rows["TOTAL"]["99th(us)"]) / 1000, cpu)
 
 

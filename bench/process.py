@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -56,6 +56,10 @@ class Process:
         after_name = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
         return sum(map(int, after_name[11:15])) / os.sysconf("SC_CLK_TCK")
 
+    def resident_bytes(self) -> int:
+        pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE")
+
     def written_bytes(self) -> int:
         """Everything written to files, logs included, by it and by children that have finished."""
         lines = Path(f"/proc/{self.pid}/io").read_text().splitlines()
@@ -68,6 +72,16 @@ def run(command: Sequence[str | Path], timeout: float | None = PATIENCE_SECONDS)
     if result.returncode != 0:
         raise BenchError(f"{Path(command[0]).name} failed: {result.stderr.strip()[-1000:]}")
     return result.stdout
+
+
+def wait_for[T](find: Callable[[], T | None], what: str) -> T:
+    """The first true value that `find` returns."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (found := find()):
+        if time.monotonic() > deadline:
+            raise BenchError(f"waited {PATIENCE_SECONDS} s in vain for {what}")
+        time.sleep(0.05)
+    return found
 
 
 def sleep_until(unix_time: float) -> None:

@@ -33,12 +33,14 @@ class Section:
         return "\n\n".join([f"## {self.title}", self.method, *tables])
 
 
-def rate_target(subject: str, least: float, ours: list[float], kvrocks: list[float]) -> Target:
+def rate_target(
+    subject: str, least: float, ours: list[float], theirs: list[float], peer: str = "Kvrocks"
+) -> Target:
     """Compares the medians of two lists of rates, each with one rate for each round."""
-    ratio = median(ours) / median(kvrocks)
-    rounds = [a / b for a, b in zip(ours, kvrocks, strict=True)]
+    ratio = median(ours) / median(theirs)
+    rounds = [a / b for a, b in zip(ours, theirs, strict=True)]
     return Target(
-        f"{subject}: at least {least:g} x Kvrocks",
+        f"{subject}: at least {least:g} x {peer}",
         f"{times(ratio)} (rounds: {min(rounds):.2f} to {max(rounds):.2f})",
         ratio >= least,
     )

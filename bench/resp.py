@@ -28,8 +28,8 @@ def encode(command: Command) -> bytes:
 
 
 class Client:
-    def __init__(self, port: int) -> None:
-        self._socket = socket.create_connection((HOST, port), TIMEOUT_SECONDS)
+    def __init__(self, port: int, timeout: float = TIMEOUT_SECONDS) -> None:
+        self._socket = socket.create_connection((HOST, port), timeout)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._replies = self._socket.makefile("rb")
 

@@ -8,6 +8,7 @@ import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -18,6 +19,12 @@ from bench.resp import Client, ReplyError
 from bench.settings import HOST, Settings
 
 MEMORY_MIB = 1024
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        probes = [stack.enter_context(socket.create_server((HOST, 0))) for _ in range(count)]
+        return [probe.getsockname()[1] for probe in probes]
 
 
 class Server(ABC):
@@ -41,6 +48,7 @@ class Server(ABC):
         self.port = 0
         self.home = Path(tempfile.mkdtemp(dir=settings.scratch))
         self.data = self.home / "data"
+        self.log = self.home / "log"
         if copy_of:
             shutil.copytree(copy_of, self.data)
         else:
@@ -62,8 +70,14 @@ class Server(ABC):
         shutil.rmtree(self.home)
 
     def start(self) -> None:
+        self.launch()
+        self.wait_until_ready()
+
+    def launch(self) -> None:
         command = [str(self.program()), *self.arguments(), *self.flags]
-        self.process = Process(command, self.home / "log")
+        self.process = Process(command, self.log)
+
+    def wait_until_ready(self) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         try:
             while not self.is_ready():
@@ -90,11 +104,14 @@ class Server(ABC):
 class EbbKV(Server):
     name = "EbbKV"
     program = staticmethod(machine.ebbkv_program)
+    grpc_port = 0
 
     def arguments(self) -> list[str]:
         return [
             *("serve", "--data", str(self.data), "--addr-file", str(self.home / "addresses")),
-            *("--redis-addr", f"{HOST}:0", "--http-addr", f"{HOST}:0", "--grpc-addr", f"{HOST}:0"),
+            *("--redis-addr", f"{HOST}:0", "--http-addr", f"{HOST}:0"),
+            # After a restart, the other nodes of a cluster look for it where it was.
+            *("--grpc-addr", f"{HOST}:{self.grpc_port}"),
             *("--sync", "always" if self.fsync else "everysec", "--memory", f"{MEMORY_MIB}MiB"),
             *self.settings.ebbkv_flags,
         ]
@@ -117,6 +134,11 @@ class EbbKV(Server):
         connection.close()
         return float((written["flush_bytes"] + written["compaction_bytes"]) / written["user_bytes"])
 
+    def ask(self, *command: str) -> Any:
+        """Runs one of the program's tools on this node."""
+        address = f"{HOST}:{self.grpc_port}"
+        return json.loads(run([self.program(), *command, "--addr", address, "--json"]))
+
     def audit(self) -> Any:
         return json.loads(run([self.program(), "audit", "--data", self.data, "--json"]))
 
@@ -133,8 +155,7 @@ class Peer(Server):
     def options(self) -> dict[str, object]: ...
 
     def arguments(self) -> list[str]:
-        with socket.create_server((HOST, 0)) as probe:
-            self.port = probe.getsockname()[1]
+        (self.port,) = free_ports(1)
         options = {"bind": HOST, "port": self.port, "dir": self.data, **self.options()}
         return [word for name, value in options.items() for word in (f"--{name}", str(value))]
 

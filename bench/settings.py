@@ -29,6 +29,9 @@ class Settings:
     ycsb_threads: list[int]
     ycsb_rounds: int
     ycsb_quick: bool
+    failover_trials: int
+    elections_seconds: int
+    idle_seconds: int
 
     def scaled(self, count: int) -> int:
         return max(100, round(count * self.scale))

@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from statistics import median
 
 from bench.go_ycsb import DEFAULT_CONNECTIONS, Driver
 from bench.race import further_counts
@@ -24,7 +23,7 @@ WORKLOADS = {
 # The Redis driver has a third, json, but Kvrocks refuses the way in which it inserts those.
 DATA_TYPES = ("hash", "string")
 
-type Trial = Callable[[list[Entrant]], list[Result]]
+type Trial = Callable[[list[Entrant]], list[Result[Entrant]]]
 
 
 def measure(settings: Settings) -> Section:
@@ -39,7 +38,7 @@ def measure(settings: Settings) -> Section:
         for name, threads in product(settings.ycsb_workloads, settings.ycsb_threads):
             workload = WORKLOADS[name]
             title = f"{workload.title}, {threads} threads"
-            trials: list[Result] = []
+            trials: list[Result[Entrant]] = []
             if settings.ycsb_quick:
                 tuned, peer = _raw(1)[0], _kvrocks(settings.fixed_workers.get("kvrocks", 2))[0]
             else:
@@ -80,7 +79,7 @@ def _worker_counts(settings: Settings, workload: Workload, threads: int) -> tupl
 
 def _best(
     trial: Trial,
-    log: list[Result],
+    log: list[Result[Entrant]],
     variants: Callable[[int], list[Entrant]],
     counts: list[int],
     limit: int,
@@ -95,25 +94,22 @@ def _best(
             return winner
 
 
-def _row(workload: Workload, threads: int, result: Result, kvrocks: Result) -> Row:
-    turns = result.turns
+def _row(
+    workload: Workload, threads: int, result: Result[Entrant], kvrocks: Result[Entrant]
+) -> Row:
     return {
         "Workload": workload.title,
         "Threads": str(threads),
         "Server": SERVERS[result.entrant.server].name,
         "Driver and setting": result.entrant.setup,
-        "Per second": f"{result.per_second:,.0f}",
-        "Range": f"{min(result.rates):,.0f} to {max(result.rates):,.0f}",
-        "p99": f"{median(turn.p99_ms for turn in turns):.2f} ms",
-        "Server CPU": f"{median(turn.server_cpu_us_per_operation for turn in turns):.1f} µs",
-        "Client CPU": f"{median(turn.client_cpu_us_per_operation for turn in turns):.1f} µs",
+        **result.columns(),
         "This / Kvrocks": times(
             None if result is kvrocks else result.per_second / kvrocks.per_second
         ),
     }
 
 
-def _target(title: str, ours: Result, kvrocks: Result) -> Target:
+def _target(title: str, ours: Result[Entrant], kvrocks: Result[Entrant]) -> Target:
     subject = f"{title}, conncount {ours.entrant.driver.connections}"
     return rate_target(subject, 1, ours.rates, kvrocks.rates)
 
