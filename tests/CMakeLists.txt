@@ -12,6 +12,11 @@ ebbkv_use_headers(ebbkv_test_support test)
 target_include_directories(ebbkv_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ebbkv_test_support PUBLIC ebbkv_redis GTest::gmock_main RocksDB::rocksdb)
 
+if(EBBKV_SANITIZE STREQUAL thread)
+  target_sources(ebbkv_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/support/tsan_bridge.cc)
+  target_link_options(ebbkv_test_support INTERFACE -rdynamic)
+endif()
+
 add_custom_target(unit_tests)
 
 # ebbkv_test(LAYER FILES...) makes one test program for a layer.
@@ -33,12 +38,14 @@ ebbkv_test(raft log_store_test.cc)
 ebbkv_test(cluster history.cc member_test.cc merge_test.cc recovery_test.cc replication_test.cc
   reshaping_test.cc sim_cluster.cc simulation_test.cc time_test.cc)
 ebbkv_test(placement placement_test.cc)
+ebbkv_test(coordinator codec_test.cc maps_test.cc threads_test.cc)
 ebbkv_test(query query_test.cc)
 ebbkv_test(tikv pressure_test.cc raw_expiry_test.cc)
 ebbkv_test(client client_test.cc)
 target_link_libraries(raft_test PRIVATE ebbkv_raft)
 target_link_libraries(cluster_test PRIVATE ebbkv_cluster)
 target_link_libraries(placement_test PRIVATE ebbkv_placement)
+target_link_libraries(coordinator_test PRIVATE ebbkv_coordinator)
 target_link_libraries(query_test PRIVATE ebbkv_query)
 target_link_libraries(tikv_test PRIVATE ebbkv_client ebbkv_tikv)
 target_link_libraries(client_test PRIVATE ebbkv_client ebbkv_tikv)

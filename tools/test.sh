@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# ./dev test, sanitize and fuzz. Sourced by ./dev.
+# ./dev test, sanitize, races and fuzz. Sourced by ./dev.
 
 run_unit_tests() {
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
@@ -20,6 +20,18 @@ cmd_sanitize() {
   cmake --build "$dir" --target unit_tests
   # The prebuilt protobuf changes repeated fields without telling ASan.
   ASAN_OPTIONS=detect_container_overflow=0 run_unit_tests "$dir"
+}
+
+# The tests that have real threads. The others run on one, with manual executors.
+cmd_races() {
+  local dir=$ROOT/build/races
+  say "The threaded tests under TSan"
+  configure "$dir" -DEBBKV_SANITIZE=thread
+  cmake --build "$dir" --target coordinator_test cluster_test kv_test
+  export TSAN_OPTIONS=halt_on_error=1
+  "$dir/tests/coordinator_test" --gtest_brief=1
+  "$dir/tests/cluster_test" --gtest_brief=1 --gtest_filter='MemberTest.*'
+  "$dir/tests/kv_test" --gtest_brief=1 --gtest_filter='DbTest.*:DurabilityTest.*:TraversalTest.*'
 }
 
 # run_fuzzer LIBFUZZER_ARGUMENTS...
@@ -50,6 +62,7 @@ cmd_test() {
   fi
   run_fuzzer -seed=1 -runs=300000
   cmd_sanitize
+  cmd_races
   run_pytest clients tests/clients
   run_pytest python tests/process tests/tooling tests/differential
 }

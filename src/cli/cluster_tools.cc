@@ -59,6 +59,9 @@ absl::StatusOr<v1::Outcome> Carry(client::Connection& connection, const v1::Oper
     const auto cluster = client::DescribeCluster(connection, /*with_regions=*/true);
     if (cluster.ok() && shows(*cluster, outcome)) return outcome;
     if (!cluster.ok() && !absl::IsAborted(cluster.status())) return cluster.status();
+    // Raft may drop a transfer, and asking twice does no harm.
+    if (operation.has_transfer())
+      ABSL_RETURN_IF_ERROR(client::Operate(connection, operation).status());
   } while (patience.Pause());
   return absl::DeadlineExceededError(
       absl::StrCat("it has begun, but not ended within ", FormatDuration(timeout),
@@ -67,6 +70,18 @@ absl::StatusOr<v1::Outcome> Carry(client::Connection& connection, const v1::Oper
 
 absl::Status Say(const ToolFlags& flags, const Json& json, const auto&... words) {
   return flags.json ? PrintJson(json) : PrintLine(absl::StrCat(words...));
+}
+
+absl::StatusOr<std::unique_ptr<client::Connection>> ConnectToOneThatStays(NodeFlags flags) {
+  ABSL_ASSIGN_OR_RETURN(auto connection, Connect(flags));
+  ABSL_ASSIGN_OR_RETURN(const auto cluster,
+                        client::DescribeCluster(*connection, /*with_regions=*/false));
+  const auto other = std::ranges::find_if(cluster.nodes(), [&](const Node& node) {
+    return node.id() != flags.node_id && node.state() == Node::UP;
+  });
+  if (cluster.answered_by() != flags.node_id || other == cluster.nodes().end()) return connection;
+  flags.node.address = other->address();
+  return Connect(flags);
 }
 
 // The key as the bounds of regions have it.
@@ -140,26 +155,14 @@ absl::Status ListNodes(const ToolFlags& flags) {
 }
 
 absl::Status DrainNode(const NodeFlags& flags) {
-  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
+  ABSL_ASSIGN_OR_RETURN(const auto connection, ConnectToOneThatStays(flags));
   v1::Operation operation;
   operation.set_drain_node(flags.node_id);
   const auto shows = [&](const v1::Cluster& cluster, const v1::Outcome&) {
     return !flags.wait || WithId(cluster.nodes(), flags.node_id)->state() == Node::TOMBSTONE;
   };
-  // The node that we ask is about to end, if it is the one.
-  std::unique_ptr<client::Connection> other;
-  ABSL_ASSIGN_OR_RETURN(const auto before,
-                        client::DescribeCluster(*connection, /*with_regions=*/false));
-  for (const Node& node : before.nodes()) {
-    if (!flags.wait || other != nullptr || node.id() == flags.node_id || node.state() != Node::UP)
-      continue;
-    client::Options options = flags.node;
-    options.address = node.address();
-    ABSL_ASSIGN_OR_RETURN(other, client::Connection::Open(options));
-  }
-  ABSL_RETURN_IF_ERROR(Carry(other ? *other : *connection, operation,
-                             flags.wait ? Millis::max() : flags.node.timeout, shows)
-                           .status());
+  const Millis timeout = flags.wait ? Millis::max() : flags.node.timeout;
+  ABSL_RETURN_IF_ERROR(Carry(*connection, operation, timeout, shows).status());
   return Say(flags, {{"ok", true}}, "Node ", flags.node_id,
              flags.wait ? " is empty, and has been removed"
                         : " is draining. Once it is empty it is removed, and its process ends");

@@ -15,6 +15,9 @@
 
 namespace ebbkv::coordinator {
 
+class Doorway;
+class Grievances;
+
 // A node's part in a cluster. It is at rest while the node runs alone, and makes the node a
 // cluster's first member when another asks to join it. Thread-safe.
 class Coordinator {
@@ -30,24 +33,35 @@ class Coordinator {
                                                            placement::Placement& placement,
                                                            Settings settings);
   // Call Stop() first, and then end the gRPC server.
-  virtual ~Coordinator() = default;
+  ~Coordinator();
 
   // For other nodes.
-  virtual void AddRoutes(rpc::Router& router) = 0;
+  void AddRoutes(rpc::Router& router);
   // Call it once those are served. It joins the cluster that the settings name; while that does
   // not answer, it calls `pause`, and tries again if that is true.
-  virtual absl::Status Start(const Ports& ports, absl::FunctionRef<bool()> pause) = 0;
+  absl::Status Start(const Ports& ports, absl::FunctionRef<bool()> pause);
   // Hands its leaders over, and then answers all requests that wait.
-  virtual void Stop() = 0;
+  void Stop();
 
   // These wait for the leader of placement. Aborted if there is none after `patience`.
-  virtual absl::StatusOr<v1::Cluster> Describe(bool with_regions, Millis patience) = 0;
-  virtual absl::StatusOr<v1::Outcome> Operate(const v1::Operation& operation) = 0;
+  absl::StatusOr<v1::Cluster> Describe(bool with_regions, Millis patience);
+  absl::StatusOr<v1::Outcome> Operate(const v1::Operation& operation);
   // Waits until the nodes that are up have learned of a change to the keyspaces.
-  virtual void SpreadKeyspaces() = 0;
+  void SpreadKeyspaces();
 
   // What is wrong between this node and others, or with its replicas.
-  virtual std::vector<Problem> Problems() = 0;
+  std::vector<Problem> Problems();
+
+ private:
+  Coordinator(kv::Node& node, placement::Placement& placement, Settings settings);
+
+  v1::Cluster DescribeAlone(bool with_regions) const;
+
+  kv::Node& node_;
+  placement::Placement& placement_;
+  const Settings settings_;
+  const std::unique_ptr<Grievances> grievances_;
+  const std::unique_ptr<Doorway> doorway_;
 };
 
 }  // namespace ebbkv::coordinator

@@ -48,9 +48,8 @@ absl::Status Crew::Start(bool was_alone, absl::FunctionRef<pb::Node(const pb::No
   const pb::Node* listed = placement::NodeIn(membership.roster(), membership.node());
   if (listed == nullptr || placement::IsRemoved(*listed)) return HasBeenRemoved(membership.node());
   self_ = describe(*listed);
-  members_.Enter(membership.cluster(), membership.node());
-  members_.Adopt(membership.roster());
   placement_.regions.SetFormChanges(membership.roster().form_changes());
+  members_.Enter(membership);
   ABSL_ASSIGN_OR_RETURN(auto member, cluster::Member::Open(node_, peers_, atlas_, was_alone));
   local_.Attach(std::move(member));
   started_ = true;

@@ -1,5 +1,7 @@
 #include "coordinator/driver.h"
 
+#include <google/protobuf/text_format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -17,7 +19,7 @@ using placement::Step;
 
 // Some duties come due by time alone.
 constexpr std::chrono::seconds kIdleRoundPeriod{1};
-// A new leader waits this long for the nodes to report, or it would take them for gone.
+// A new leader waits this long for the nodes that are up to report, before it acts or tells.
 constexpr std::chrono::seconds kMaxRollCall{2};
 
 placement::Labels LabelsOf(const pb::Node& node) {
@@ -25,6 +27,14 @@ placement::Labels LabelsOf(const pb::Node& node) {
     return node.labels().contains(name) ? node.labels().at(name) : "";
   };
   return {label("region"), label("zone"), label("host")};
+}
+
+std::string OneLine(const pb::Order& order) {
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetSingleLineMode(true);
+  std::string text;
+  static_cast<void>(printer.PrintToString(order, &text));
+  return text;
 }
 
 bool IsSplit(const Step& step) {
@@ -68,7 +78,8 @@ pb::Order OrderFor(const Step& step, const placement::Policy& policy, RegionId& 
 void Driver::Answer(pb::Call call, Respond respond) {
   thread_.Run([this, call = std::move(call), respond = std::move(respond)]() mutable {
     pb::Reply reply;
-    if (!Resume()) {
+    const bool needs_all = call.has_describe() || call.has_operate();
+    if (!Resume() || (needs_all && IsCallingRoll())) {
       reply = Elsewhere();
       const auto known = parts_.atlas.Locate(kv::Keyspace::Metadata().StoredKey(""));
       if (known != nullptr) *reply.add_sightings() = known->sighting;
@@ -101,6 +112,14 @@ bool Driver::Resume() {
   parts_.adopt(reign_->registry.roster());
   parts_.log(LogLevel::kInfo, "this node leads placement");
   return true;
+}
+
+bool Driver::IsCallingRoll() const {
+  const auto is_awaited = [&](const pb::Node& node) {
+    return parts_.members.IsUp(node.id()) && !reign_->disks.contains(node.id());
+  };
+  return Steady::now() - reign_->began < kMaxRollCall &&
+         std::ranges::any_of(reign_->registry.roster().nodes(), is_awaited);
 }
 
 Driver::View Driver::Look() {
@@ -177,13 +196,7 @@ absl::Status Driver::RunRound() {
   const auto now = Steady::now();
   const uint64_t revision = parts_.atlas.revision();
   if (now < reign.next_round && revision == reign.atlas_revision) return absl::OkStatus();
-  const auto is_awaited = [&](const pb::Node& node) {
-    return !placement::IsRemoved(node) && !reign.disks.contains(node.id());
-  };
-  if (now - reign.began < kMaxRollCall &&
-      std::ranges::any_of(reign.registry.roster().nodes(), is_awaited)) {
-    return absl::OkStatus();
-  }
+  if (IsCallingRoll()) return absl::OkStatus();
   reign.atlas_revision = revision;
   reign.next_round = now + kIdleRoundPeriod;
   ABSL_RETURN_IF_ERROR(reign.registry.SetPlainBounds(parts_.settings.plain_bounds));
@@ -227,7 +240,7 @@ void Driver::Send(const Step& step, const pb::Sighting& region, pb::Order order,
   order.set_version(region.region().version());
   order.set_conf_version(region.region().conf_version());
   reign_->ledger.NoteSent(step, region);
-  parts_.log(LogLevel::kDebug, absl::StrCat("placement: ", order.ShortDebugString()));
+  parts_.log(LogLevel::kDebug, absl::StrCat("placement: ", OneLine(order)));
   pb::Call call;
   *call.mutable_order() = order;
   auto note = [this, order = std::move(order),

@@ -62,6 +62,7 @@ class Driver {
 
   // The rest run on the driver's thread. False unless this node leads placement.
   bool Resume();
+  bool IsCallingRoll() const;
   View Look();
   absl::Status Serve(const pb::Call& call, pb::Reply& reply, Respond& respond);
   absl::Status Brief(const pb::Report& report, pb::Reply& reply);

@@ -40,7 +40,7 @@ void Ledger::Doubt(NodeId node) {
 void Ledger::CatchUp(const pb::Sighting& sighting, Steady::time_point now, Notes& notes) {
   const pb::Region& region = sighting.region();
   if (std::exchange(notes.version, region.version()) != region.version()) {
-    notes.reshaped_at = now;
+    notes.reshaped_at = notes.changed_at = now;
     notes.merge_requested_until = {};
   }
   if (std::exchange(notes.conf_version, region.conf_version()) != region.conf_version()) {

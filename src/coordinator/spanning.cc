@@ -18,8 +18,8 @@ using cluster::Atlas;
 using kv::Request;
 using kv::Result;
 
-// A brief scan that has found nothing in so many regions gives its client a turn.
-constexpr int kMaxEmptyRegions = 16;
+// For one brief scan.
+constexpr int kMaxBriefRegions = 16;
 
 // A region would read them on the thread of its log.
 bool HasTooManyGets(const Request& request) {
@@ -57,7 +57,8 @@ class ScanAcross : public std::enable_shared_from_this<ScanAcross> {
  private:
   void OnScanned() {
     whole_.status = part_.status;
-    whole_.now = part_.now;
+    // No row's deadline may have passed by it.
+    whole_.now = pieces_ == 0 ? part_.now : std::min(whole_.now, part_.now);
     if (part_.status.ok() && !TakePage(part_.results.front())) {
       ScanPiece();
     } else {
@@ -77,7 +78,7 @@ class ScanAcross : public std::enable_shared_from_this<ScanAcross> {
     all.resume = std::move(page.resume);
     if (all.resume || rest_.range.empty()) return true;
     ++pieces_;
-    const bool had_turn = rest_.brief && (all.number > 0 || pieces_ == kMaxEmptyRegions);
+    const bool had_turn = rest_.brief && pieces_ == kMaxBriefRegions;
     if (!had_turn && rest_.limit > 0 && rest_.max_bytes > 0) return false;
     const bool forward = rest_.direction == Direction::kForward;
     all.resume = kv::Keyspace::ClientKey(forward ? rest_.range.begin : rest_.range.end);

@@ -120,7 +120,8 @@ void BalanceLeaders(Round& round) {
     if (node.usable()) fewest = std::min(fewest, node.leaders);
   }
   for (const Region& region : round.regions()) {
-    if (!round.IsIdle(region) || round.IsHot(region)) continue;
+    // A new leader of placement has to hear from every node again.
+    if (!round.IsIdle(region) || round.IsHot(region) || region.is_placement) continue;
     const NodeView& leader = round.nodes()[region.leader];
     if (!leads_more(leader.leaders, fewest) || !round.CanStepQuickly(leader)) continue;
     const NodeView* successor = round.Successor(region);

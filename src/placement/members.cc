@@ -15,9 +15,10 @@ const cluster::pb::Node* NodeIn(const Members::Roster& roster, NodeId id) {
   return &roster.nodes(static_cast<int>(id - 1));
 }
 
-void Members::Enter(uint64_t cluster, NodeId self) {
-  cluster_ = cluster;
-  self_ = self;
+void Members::Enter(const cluster::pb::Membership& membership) {
+  self_ = membership.node();
+  Adopt(membership.roster());
+  cluster_ = membership.cluster();
 }
 
 std::shared_ptr<const Members::Roster> Members::roster() const {

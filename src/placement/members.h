@@ -25,8 +25,9 @@ class Members {
 
   // It starts as a node alone, whose roster is empty.
   explicit Members(uint64_t cluster) : cluster_(cluster) {}
-  void Enter(uint64_t cluster, NodeId self);
+  void Enter(const cluster::pb::Membership& membership);
 
+  // 0 while a member is starting. It can answer no client then.
   uint64_t cluster() const { return cluster_; }
   NodeId self() const { return self_; }
   // The node that last led placement, or kNoNode.

@@ -28,7 +28,10 @@ struct Placement {
   }
 
   Placement(uint64_t identity, kv::Node& node)
-      : identity(identity), members(identity), keyspaces(node), timestamps(node) {}
+      : identity(identity),
+        members(node.alone() ? identity : 0),
+        keyspaces(node),
+        timestamps(node) {}
 
   const uint64_t identity;  // Of the data directory. A cluster has its founder's as its id.
   Members members;

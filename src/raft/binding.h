@@ -60,6 +60,7 @@ void ebbkv_raft_tick(Node* node, size_t election_ticks);
 void ebbkv_raft_step(Node* node, Bytes message);
 void ebbkv_raft_campaign(Node* node);
 bool ebbkv_raft_propose(Node* node, Bytes data, bool changes_members);
+void ebbkv_raft_announce_commits(Node* node, bool at_once);
 void ebbkv_raft_read_index(Node* node, uint64_t id);
 void ebbkv_raft_transfer(Node* node, uint64_t to);
 void ebbkv_raft_set_role(Node* node, uint64_t peer, uint8_t role);

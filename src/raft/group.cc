@@ -100,6 +100,8 @@ bool Group::Propose(std::string_view data, bool changes_members) {
   return ebbkv_raft_propose(node_, {data.data(), data.size()}, changes_members);
 }
 
+void Group::AnnounceCommits(bool at_once) { ebbkv_raft_announce_commits(node_, at_once); }
+
 uint64_t Group::ReadIndex() {
   ebbkv_raft_read_index(node_, ++reads_);
   return reads_;

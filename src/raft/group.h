@@ -67,6 +67,9 @@ class Group {
 
   // False unless it leads. The entry gets the index status().last, and may still be lost.
   bool Propose(std::string_view data, bool changes_members);
+  // Unless `at_once`, followers hear of a commit with the next entry or heartbeat, which halves the
+  // messages that an entry takes.
+  void AnnounceCommits(bool at_once);
   // For a leader that has committed in its term. Gives the id of a confirmation, which comes unless
   // the term ends first.
   uint64_t ReadIndex();

@@ -15,6 +15,9 @@ namespace ebbkv::tikv {
 void Describe(const placement::Route& route, metapb::Region& region);
 void Describe(const placement::Route::Peer& ours, metapb::Peer& peer);
 
+// For the gRPC status, as clients take it for a node that is not there yet.
+inline absl::Status Starting() { return absl::UnavailableError("the node is starting; try again"); }
+
 // These are region errors.
 absl::Status RegionNotFound(uint64_t region_id);
 absl::Status NotLeader(const placement::Route& route);

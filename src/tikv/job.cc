@@ -22,6 +22,7 @@ absl::Status AsClientsSee(const absl::Status& failure) {
 
 absl::Status CheckCluster(const Store& store, const kvrpcpb::Context& context) {
   const uint64_t ours = store.placement.members.cluster();
+  if (ours == 0) return Starting();
   if (context.cluster_id() == 0 || context.cluster_id() == ours) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("cluster id mismatch: this is cluster ", ours, ", not ", context.cluster_id(),

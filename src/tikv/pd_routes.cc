@@ -212,6 +212,7 @@ struct Directory {
 // Puts our cluster's id in the response, and refuses a request that names another.
 template <typename Request, typename Response>
 absl::Status Greet(uint64_t cluster_id, rpc::Call<Request, Response>& call) {
+  if (cluster_id == 0) return Starting();
   call.response.mutable_header()->set_cluster_id(cluster_id);
   // GetMembers is how a client learns the id.
   if constexpr (requires { call.request.header(); } &&

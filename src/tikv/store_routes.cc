@@ -17,10 +17,10 @@ template <typename Request>
 bool WouldBeIgnored(const Request& request, const absl::Status& status) {
   if constexpr (kMayIgnoreErrors<Request>) {
     // Newer clients need the errors that make them look a region up again. Python's can be told
-    // from them by its naming the default column family.
+    // from them by its always naming a column family.
     const auto error = RegionErrorIn(status);
     return error &&
-           (error->has_server_is_busy() || error->has_not_leader() || request.cf() == "default");
+           (error->has_server_is_busy() || error->has_not_leader() || !request.cf().empty());
   }
   return false;
 }

@@ -61,7 +61,7 @@ class ClientTest : public GrpcTest {
     served().router.Add<GetRegionRequest, GetRegionResponse>(
         "/pdpb.PD/GetRegion", rpc::Arity::kUnary, [this](auto& call) {
           ++lookups;
-          tikv::Describe(served().placement->regions.Locate(call.request.region_key()),
+          tikv::Describe(*served().placement->regions.Locate(call.request.region_key()),
                          *call.response.mutable_region());
           *call.response.mutable_leader() = call.response.region().peers(0);
           call.Reply();
@@ -69,7 +69,7 @@ class ClientTest : public GrpcTest {
   }
   ~ClientTest() override { LosePower(); }
 
-  const placement::Route& route() { return served().placement->regions.Locate(""); }
+  placement::Route route() { return *served().placement->regions.Locate(""); }
 
   std::vector<absl::Status> failures;
   std::atomic<size_t> gets = 0;

@@ -94,8 +94,8 @@ TEST_F(ClusterTimeTest, TheOnlyMemberDoesNotStartAYearAhead) {
   SimCluster::Node& node = sim.node(1);
   node.clock.Step(std::chrono::years(1));
   node.store = ValueOrDie(storage::Store::Open(node.path, node.options));
-  const auto host = Host::Open(
-      {*node.store, node.options, node, node.loop, node.readers, node.movers, sim.scan_threads});
+  const auto host = Host::Open({*node.store, node.options, *node.time, node, *node.atlas, node.loop,
+                                node.readers, node.movers, sim.scan_threads});
   EXPECT_THAT(host.status().message(), testing::HasSubstr("--accept-clock"));
 }
 

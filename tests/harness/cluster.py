@@ -55,6 +55,9 @@ class Cluster:
         """Aimed at the first node that runs."""
         return Tools(self.running()[0], *self._tool_flags)
 
+    def tools_at(self, node_id: int) -> Tools:
+        return Tools(self[node_id], *self._tool_flags)
+
     def wait_healthy(self) -> None:
         self.tools.text("status", "--wait-healthy", PATIENCE_SECONDS - 10)
 

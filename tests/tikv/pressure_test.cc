@@ -103,14 +103,14 @@ class PressureTest : public GrpcTest {
 
   template <typename Request>
   Request Addressed() {
-    const placement::Route& route = served().placement->regions.Locate("");
+    const placement::Route route = *served().placement->regions.Locate("");
     Request request;
     kvrpcpb::Context& context = *request.mutable_context();
     context.set_region_id(route.region_id);
     context.mutable_region_epoch()->set_conf_ver(1);
     context.mutable_region_epoch()->set_version(route.version);
-    context.mutable_peer()->set_id(route.peer_id);
-    context.mutable_peer()->set_store_id(route.store_id);
+    context.mutable_peer()->set_id(route.leader.id);
+    context.mutable_peer()->set_store_id(route.leader.store_id);
     return request;
   }
 

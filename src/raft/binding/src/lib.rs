@@ -85,6 +85,11 @@ pub unsafe extern "C" fn ebbkv_raft_propose(group: &mut Group, data: Bytes, memb
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn ebbkv_raft_announce_commits(group: &mut Group, at_once: bool) {
+    group.node.skip_bcast_commit(!at_once);
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn ebbkv_raft_read_index(group: &mut Group, id: u64) {
     group.node.read_index(id.to_be_bytes().to_vec());
 }
