@@ -3,25 +3,16 @@
 Its blocking client only waits on its asyncio client, so these tests cover both.
 """
 
-import subprocess
-
 import pytest
 from tikv_bridge import ClientError, RemoteRawClient
 
 from harness import OK, wait_until
-from harness.program import REPOSITORY
 from harness.resp import Null
 from harness.waiting import PATIENCE_SECONDS
 
 MIB = 1 << 20
 # Sorts into the second region.
 LAST_KEY = b"\xff" * 12
-
-
-@pytest.fixture(scope="module")
-def python():
-    prefix = subprocess.check_output([REPOSITORY / "dev", "env", "tikv-python"], text=True)
-    return f"{prefix.strip()}/bin/python"
 
 
 @pytest.fixture
