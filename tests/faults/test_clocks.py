@@ -161,3 +161,24 @@ def test_a_follower_that_replays_an_increment_late_does_not_revive_the_key(clust
         cluster[late].process.send_signal(signal.SIGCONT)
     promote(cluster, "k", late)
     assert read(cluster[late].connect(), "GET", "k") is None
+
+
+@pytest.mark.xfail(
+    reason="two nodes of three that start together take their time from the slower clock",
+    strict=True,
+)
+def test_a_slow_clock_at_a_cold_start_does_not_cut_ttls_short(cluster):
+    for node in cluster.nodes.values():
+        node.kill()
+    # An hour passes, for all but node 2.
+    cluster.shift_clock(1, HOUR)
+    cluster.shift_clock(3, HOUR)
+    cluster[1].start()
+    cluster[2].start()
+    client = cluster[1].connect()
+    accepted = client.call("SET", "k", "v", "EX", 600) == OK
+
+    cluster[3].start()
+    wait_until(lambda: cluster.clock_problems(1) == [], "node 1 finds its clock right")
+    promote(cluster, "k", 1)
+    assert not accepted or read(client, "GET", "k") == b"v"
