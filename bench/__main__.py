@@ -70,7 +70,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measures build/ebbkv, or the program that $EBBKV names, beside Kvrocks, "
-        "Valkey and etcd, and prints Markdown. Everything takes about 27 minutes and needs an idle "
+        "Valkey and etcd, and prints Markdown. Everything takes about 25 minutes and needs an idle "
         "machine.",
     )
     count = positive(int)
