@@ -52,6 +52,7 @@ target_link_libraries(client_test PRIVATE ebbkv_client ebbkv_tikv)
 include(placement/scheduler.cmake)
 
 # `./dev fuzz` builds the first with clang, and the package test builds the second from outside.
-# They are named here so that clang-tidy sees them.
-add_library(linted_only OBJECT EXCLUDE_FROM_ALL fuzz/resp_parser_fuzz.cc ../examples/embed/main.cc)
+# They and the third are named here so that clang-tidy sees them.
+add_library(linted_only OBJECT EXCLUDE_FROM_ALL
+  fuzz/resp_parser_fuzz.cc ../examples/embed/main.cc support/tsan_bridge.cc)
 target_link_libraries(linted_only PRIVATE ebbkv_base)

@@ -31,7 +31,7 @@ cmd_races() {
   export TSAN_OPTIONS=halt_on_error=1
   "$dir/tests/coordinator_test" --gtest_brief=1
   "$dir/tests/cluster_test" --gtest_brief=1 --gtest_filter='MemberTest.*'
-  "$dir/tests/kv_test" --gtest_brief=1 --gtest_filter='DbTest.*:DurabilityTest.*:TraversalTest.*'
+  "$dir/tests/kv_test" --gtest_brief=1 --gtest_filter='DbTest.*:DurabilityTest.*:*Traversal*'
 }
 
 # run_fuzzer LIBFUZZER_ARGUMENTS...
@@ -56,7 +56,7 @@ cmd_test() {
   run_unit_tests "$ROOT/build"
   if [[ $# -eq 0 ]]; then
     run_pytest python tests/process tests/tooling -m 'not slow and not privileged'
-    say "NOT RUN: Valkey, real clients, the full disk, the package, sanitizers and fuzzing."
+    say "NOT RUN: Valkey, real clients, the full disk, the package, faults, sanitizers, fuzzing."
     say "./dev test --all runs those too."
     return
   fi
@@ -65,4 +65,5 @@ cmd_test() {
   cmd_races
   run_pytest clients tests/clients
   run_pytest python tests/process tests/tooling tests/differential
+  run_fault_tests
 }

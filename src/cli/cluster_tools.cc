@@ -51,17 +51,20 @@ const auto* WithId(const auto& items, uint64_t id) {
 }
 
 // Asks for an operation, and then waits until `shows` holds of the cluster and the outcome.
-absl::StatusOr<v1::Outcome> Carry(client::Connection& connection, const v1::Operation& operation,
+absl::StatusOr<v1::Outcome> Carry(client::Connection& connection, v1::Operation operation,
                                   Millis timeout, const auto& shows) {
-  ABSL_ASSIGN_OR_RETURN(const v1::Outcome outcome, client::Operate(connection, operation));
+  ABSL_ASSIGN_OR_RETURN(const v1::Outcome outcome,
+                        client::Operate(connection, operation, connection.options().timeout));
+  if (operation.has_merge_region()) operation.set_next_region(outcome.region());
   client::Patience patience(timeout);
   do {
     const auto cluster = client::DescribeCluster(connection, /*with_regions=*/true);
     if (cluster.ok() && shows(*cluster, outcome)) return outcome;
     if (!cluster.ok() && !absl::IsAborted(cluster.status())) return cluster.status();
-    // Raft may drop a transfer, and asking twice does no harm.
-    if (operation.has_transfer())
-      ABSL_RETURN_IF_ERROR(client::Operate(connection, operation).status());
+    // Raft may drop a transfer, and a new leader of placement knows of no merge.
+    if (operation.has_transfer() || operation.has_merge_region()) {
+      client::Operate(connection, operation, Millis(0)).IgnoreError();
+    }
   } while (patience.Pause());
   return absl::DeadlineExceededError(
       absl::StrCat("it has begun, but not ended within ", FormatDuration(timeout),
@@ -172,7 +175,7 @@ absl::Status RemoveNode(const NodeFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
   v1::Operation operation;
   operation.set_remove_node(flags.node_id);
-  ABSL_RETURN_IF_ERROR(client::Operate(*connection, operation).status());
+  ABSL_RETURN_IF_ERROR(client::Operate(*connection, operation, flags.node.timeout).status());
   return Say(flags, {{"ok", true}}, "Node ", flags.node_id, " has been removed");
 }
 

@@ -60,8 +60,9 @@ absl::StatusOr<v1::Cluster> DescribeCluster(Connection& connection, bool with_re
   return Ask<v1::Cluster>(connection, kDescribeCluster, query);
 }
 
-absl::StatusOr<v1::Outcome> Operate(Connection& connection, const v1::Operation& operation) {
-  Patience patience(connection.options().timeout);
+absl::StatusOr<v1::Outcome> Operate(Connection& connection, const v1::Operation& operation,
+                                    Millis timeout) {
+  Patience patience(timeout);
   while (true) {
     auto outcome = Ask<v1::Outcome>(connection, kOperate, operation);
     if (!absl::IsAborted(outcome.status()) || !patience.Pause()) return outcome;

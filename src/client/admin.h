@@ -22,7 +22,8 @@ absl::StatusOr<v1::KeyspaceList> ListKeyspaces(Connection& connection);
 absl::Status DropKeyspace(Connection& connection, const std::string& name);
 
 absl::StatusOr<v1::Cluster> DescribeCluster(Connection& connection, bool with_regions);
-// Tries again, until the timeout, while the cluster says that it is too soon.
-absl::StatusOr<v1::Outcome> Operate(Connection& connection, const v1::Operation& operation);
+// Tries again, for up to `timeout`, while the cluster says that it is too soon.
+absl::StatusOr<v1::Outcome> Operate(Connection& connection, const v1::Operation& operation,
+                                    Millis timeout);
 
 }  // namespace ebbkv::client

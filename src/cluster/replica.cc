@@ -167,8 +167,9 @@ absl::Status Replica::Work() {
   if (removed()) return absl::OkStatus();
   if (CanApply()) home_.Touch(region().id());
   if (leader_ != nullptr && !leader_->Settle()) Resign();
-  if (leader_ == nullptr && context_.neighbors.knows_time() &&
-      Leader::CanBegin(group_.status(), machine_)) {
+  // Placement has no deadlines, and is needed to remove the members whose clocks are missed.
+  const bool has_time = context_.neighbors.knows_time() || region().id() == kPlacementRegion;
+  if (leader_ == nullptr && has_time && Leader::CanBegin(group_.status(), machine_)) {
     leader_ = std::make_unique<Leader>(context_, home_, group_, machine_);
   }
   if (leader_ != nullptr) {

@@ -34,7 +34,8 @@ Tenure::Tenure(Context& context, const pb::Region& region, Stamp floor, std::fun
       ranges_(StoredRanges(region)),
       wake_(std::move(wake)),
       floor_(floor),
-      region_(context.store, context.time, *this, context.scan_threads) {}
+      // Reads have threads of their own here, while the log's thread is that of every region.
+      region_(context.store, context.time, *this, context.scan_threads, SIZE_MAX) {}
 
 absl::Status Tenure::Admit(const kv::Request& request) const {
   return !ended_ && Covers(request) ? absl::OkStatus() : NotServedHere(id_);

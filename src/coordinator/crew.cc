@@ -170,7 +170,8 @@ void Crew::Answer(pb::Call call, std::shared_ptr<WatchTable> watches, Respond re
 }
 
 void Crew::OnRefused(NodeId by, const std::string& address, const absl::Status& why) {
-  if (absl::IsPermissionDenied(why)) {
+  // A proxy, or another service at that address, could deny us too.
+  if (why == HasBeenRemoved(self_.id())) {
     settings_.on_fatal(why);
   } else {
     grievances_.Note(

@@ -20,10 +20,11 @@ std::string_view HostOf(std::string_view host_port) {
   return host_port.substr(0, host_port.rfind(':'));
 }
 
-// Refuses a node that takes this one, which runs alone, for a member of its cluster.
+// For a cluster that takes this node, which runs alone, for a member. The node ends, since that
+// member's clients would take its answers for the cluster's.
 class Rebuff final : public Wire {
  public:
-  Rebuff(Grievances& grievances, rpc::Stream& stream) : Wire(stream, 0), grievances_(grievances) {}
+  Rebuff(const Settings& settings, rpc::Stream& stream) : Wire(stream, 0), settings_(settings) {}
 
  private:
   absl::Status OnFrame(pb::Frame& frame) override {
@@ -32,13 +33,14 @@ class Rebuff final : public Wire {
         absl::StrCat("start node ", wanted,
                      " with its own directory or, if its disk is lost, run `ebbkv node remove ",
                      wanted, "` on the cluster and join with an empty one");
-    grievances_.Note(absl::StrCat("a cluster takes this address for its node ", wanted,
-                                  ", but this node runs alone, without that node's data; ",
-                                  remedy));
+    settings_.on_fatal(absl::FailedPreconditionError(
+        absl::StrCat("the cluster of ", frame.hello().address(), " has its node ", wanted,
+                     " at this address, but this directory is not that node's; ", remedy,
+                     ". If this is another node, give it another --grpc-addr")));
     return absl::FailedPreconditionError(absl::StrCat("it runs alone; ", remedy));
   }
 
-  Grievances& grievances_;
+  const Settings& settings_;
 };
 
 }  // namespace
@@ -52,8 +54,7 @@ Doorway::Doorway(kv::Node& node, placement::Placement& placement, const Settings
 void Doorway::AddRoutes(rpc::Router& router) {
   router.Add(kTalkPath, [this](rpc::Stream& stream) {
     Crew* crew = crew_;
-    return crew != nullptr ? NewVisit(*crew, stream)
-                           : std::make_shared<Rebuff>(grievances_, stream);
+    return crew != nullptr ? NewVisit(*crew, stream) : std::make_shared<Rebuff>(settings_, stream);
   });
   router.Add<v1::Empty, pb::Node>(kIdentifyPath, rpc::Arity::kUnary, [this](auto& call) {
     call.response.set_identity(placement_.identity);

@@ -54,8 +54,12 @@ absl::Status Driver::Operate(const v1::Operation& operation, pb::Reply& reply, R
     case v1::Operation::kMergeRegion: {
       ABSL_RETURN_IF_ERROR(placement::CheckMerge(view.state, policy, operation.merge_region()));
       const size_t left = *view.picture.Find(operation.merge_region());
+      const RegionId next = view.picture.regions[left + 1].id;
+      if (operation.next_region() != 0 && operation.next_region() != next) {
+        return absl::FailedPreconditionError("the regions have changed; see `ebbkv region list`");
+      }
       reign_->ledger.RequestMerge(view.picture.entries[left]->region(), Steady::now());
-      reply.mutable_outcome()->set_region(view.picture.regions[left + 1].id);
+      reply.mutable_outcome()->set_region(next);
       return absl::OkStatus();
     }
     case v1::Operation::kTransfer:

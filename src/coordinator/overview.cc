@@ -27,6 +27,12 @@ std::string Trouble(const v1::Cluster& cluster, bool complete, int leaderless,
                                   regions == 1 ? " regions has " : " regions have ", fault));
   };
   count(leaderless, "no leader");
+  const auto nodes_in = [&](Shown::State state) {
+    return std::ranges::count(cluster.nodes(), state, &Shown::state);
+  };
+  if (leaderless > 0 && nodes_in(Shown::DOWN) >= nodes_in(Shown::UP)) {
+    faults.emplace_back("too few nodes are up to agree on the time after a restart");
+  }
   count(short_of_replicas, absl::StrCat("under ", wanted, " replicas that are up to date"));
   if (faults.empty()) return "";
   std::vector<uint64_t> down;

@@ -33,7 +33,9 @@ size_t CountFinal(std::span<Request> answered) {
     answered = answered.first(answered.size() - 1);
   }
   for (Request& request : answered) {
-    if (kv::IsMisrouted(request.status)) request.status = kv::Leaderless(request.status.message());
+    if (!can_repeat(request)) continue;
+    request.status =
+        kv::Leaderless("the region has lost its leader, so nothing was done; try again");
   }
   return answered.size();
 }
@@ -103,6 +105,8 @@ class Router::Delivery : public std::enable_shared_from_this<Delivery> {
                           [self = shared_from_this()] { self->done_(1); });
       return;
     }
+    // While the first request waits, the replies of the other regions would pile up.
+    if (waves_ > 0) groups_.resize(1);
     unanswered_ = groups_.size() + 1;
     for (Group& group : groups_) Send(group);
     OnGroupAnswered();
@@ -116,7 +120,7 @@ class Router::Delivery : public std::enable_shared_from_this<Delivery> {
       const Request& request = batch_[place];
       if (request.answered_early) continue;
       Atlas::Found region = router_.atlas_.Locate(kv::FirstKey(request));
-      spans_regions_ = region != nullptr && !FitsOneCall(request, region->ranges);
+      spans_regions_ = region != nullptr && !kv::IsWithin(request, region->ranges);
       // In a gap it goes alone, to a node that may know more.
       if (spans_regions_ || (region == nullptr && !groups_.empty())) return;
       const RegionId id = region != nullptr ? region->region().id() : 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -9,7 +10,6 @@
 #include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "base/units.h"
-#include "kv/region.h"
 
 namespace ebbkv::coordinator {
 namespace {
@@ -20,12 +20,6 @@ using kv::Result;
 
 // For one brief scan.
 constexpr int kMaxBriefRegions = 16;
-
-// A region would read them on the thread of its log.
-bool HasTooManyGets(const Request& request) {
-  return request.divisible && request.commands.size() > kv::Region::kMaxPointReads &&
-         std::holds_alternative<kv::Get>(request.commands.front());
-}
 
 void RemovePiece(const KeyRange& piece, Direction direction, KeyRange& range) {
   if (direction == Direction::kForward) {
@@ -135,10 +129,7 @@ class Scatter : public std::enable_shared_from_this<Scatter> {
   void Add(const Atlas& atlas, size_t origin, kv::Command command) {
     const auto [entry, is_new] =
         part_at_.try_emplace(atlas.StartOfPiece(kv::FirstKey(command)), parts_.size());
-    const bool is_full =
-        !is_new && !writes_ && parts_[entry->second].commands.size() == kv::Region::kMaxPointReads;
-    if (is_new || is_full) {
-      entry->second = parts_.size();
+    if (is_new) {
       parts_.push_back({.divisible = true});
       origins_.emplace_back();
     }
@@ -155,9 +146,12 @@ class Scatter : public std::enable_shared_from_this<Scatter> {
       return;
     }
     if (writes_ && parts_.size() > 1) {
+      // Its own words would say that nothing was done.
+      const std::string cause(kv::IsLeaderless(whole_.status)
+                                  ? "there is no leader; see `ebbkv status`"
+                                  : whole_.status.message());
       whole_.status = absl::UnknownError(absl::StrCat(
-          "the write spans regions, and may have been made in only some; in one of them, ",
-          whole_.status.message()));
+          "the write spans regions, and may have been made in only some; in one of them, ", cause));
     }
     done_();
   }
@@ -192,10 +186,6 @@ class Scatter : public std::enable_shared_from_this<Scatter> {
 };
 
 }  // namespace
-
-bool FitsOneCall(const Request& request, std::span<const KeyRange> ranges) {
-  return !HasTooManyGets(request) && kv::IsWithin(request, ranges);
-}
 
 void AnswerAcrossRegions(kv::Gateway& gateway, const Atlas& atlas, Request& request,
                          absl::AnyInvocable<void()> done) {

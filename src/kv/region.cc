@@ -54,7 +54,7 @@ bool Region::TryPointReads(std::span<Request> requests) {
     if (!request.guards.empty()) return false;
     for (const Command& command : request.commands) {
       const auto* get = std::get_if<Get>(&command);
-      if (get == nullptr || keys.size() == kMaxPointReads || !CheckLimits(command).ok()) {
+      if (get == nullptr || keys.size() == max_point_reads_ || !CheckLimits(command).ok()) {
         return false;
       }
       keys.push_back(get->key.stored);

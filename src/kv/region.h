@@ -33,11 +33,13 @@ class Region final : public Gateway {
   static constexpr size_t kMaxPointReads = 1024;
 
   // All four must outlive the region.
-  Region(const storage::Store& store, TimeKeeper& time, Log& log, ScanThreads& scan_threads)
+  Region(const storage::Store& store, TimeKeeper& time, Log& log, ScanThreads& scan_threads,
+         size_t max_point_reads = kMaxPointReads)
       : store_(store),
         time_(time),
         log_(log),
         scan_threads_(scan_threads),
+        max_point_reads_(max_point_reads),
         writes_(store, time, log) {}
 
   void Submit(std::span<Request> batch, Done done) override;
@@ -65,6 +67,7 @@ class Region final : public Gateway {
   TimeKeeper& time_;
   const Log& log_;
   ScanThreads& scan_threads_;
+  const size_t max_point_reads_;
   WriteQueue writes_;
   std::atomic<bool> scans_canceled_ = false;
 };

@@ -144,7 +144,8 @@ void WriteQueue::Settle(const absl::Status& outcome) {
     for (Request& request : batch.requests) {
       // One that failed by itself may have been moved from, and must not be sent again.
       const bool rests_on_turn = request.status.ok() || absl::IsAborted(request.status);
-      if (!outcome.ok() && rests_on_turn && !request.commands.empty()) request.status = outcome;
+      const bool has_keys = !request.commands.empty() || !request.guards.empty();
+      if (!outcome.ok() && rests_on_turn && has_keys) request.status = outcome;
     }
     batch.done(batch.requests.size());
   }

@@ -152,6 +152,7 @@ void Session::Answer(size_t count, std::string& out) {
       client_ = *before_exec_;
       pending.protocol = client_.protocol;
     }
+    if (!request.status.ok() && pending.name == "watch") transaction_.LoseWatch();
     Reply reply(out, pending.protocol);
     if (request.status.ok()) {
       pending.Write({request.results, request.now}, reply);

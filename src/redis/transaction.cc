@@ -62,6 +62,7 @@ Handled Transaction::Exec(const Call& call) {
   if (ended.spoiled_) {
     return absl::AbortedError("EXECABORT Transaction discarded because of previous errors.");
   }
+  if (ended.watch_lost_) return [](const Outcome&, Reply& reply) { reply.NullArray(); };
 
   for (auto& [key, guard] : ended.guards_) call.request.guards.push_back(std::move(guard));
   std::vector<PendingReply> replies;

@@ -26,6 +26,8 @@ class Transaction {
   Handled Queue(const CommandSpec& spec, Args& args);
   // Makes EXEC fail, since a command could not be queued.
   void Spoil();
+  // Makes EXEC do nothing, since a WATCH has failed and the client may not have looked.
+  void LoseWatch() { watch_lost_ = true; }
   void Clear() { *this = Transaction(); }
 
  private:
@@ -36,6 +38,7 @@ class Transaction {
 
   bool open_ = false;
   bool spoiled_ = false;
+  bool watch_lost_ = false;
   std::vector<Queued> queued_;
   int64_t queued_bytes_ = 0;
   int64_t queued_arguments_ = 0;

@@ -79,13 +79,28 @@ class Planner {
     return census_.Dead(by) > budget_;
   }
 
+  // The filter has no floor for a replica that has moved away, so only its deletion can erase it.
+  bool IsErasureStuck(Time by) const {
+    for (size_t row = 0; row < census_.rows().size(); ++row) {
+      if (MustErase(row, by) && IsStuck(row)) return true;
+    }
+    return false;
+  }
+
+  bool LowersRangeDelete(const CompactionJob& job) const {
+    const Table& top = TableAt(job.rows.front());
+    return job.output_level > top.level && !top.summary->deleted_ranges.empty();
+  }
+
   // The jobs that help with what was dead `by` then, best first.
   std::vector<Candidate> Candidates(Time by) const {
     const bool only_erasing = census_.Dead(by) <= budget_ && Exceeded(by);
+    const bool stuck = IsErasureStuck(by);
     std::vector<Candidate> candidates;
     const auto consider = [&](CompactionJob job) {
       const bool erases =
-          std::ranges::any_of(job.rows, [&](size_t row) { return MustErase(row, by); });
+          std::ranges::any_of(job.rows, [&](size_t row) { return MustErase(row, by); }) ||
+          (stuck && LowersRangeDelete(job));
       if (!erases && (only_erasing || Gain(job, by) == 0)) return;
       const int64_t freed = jobs_.Freed(job, inputs_.now);
       const int64_t read = jobs_.BytesRead(job);

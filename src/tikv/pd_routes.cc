@@ -21,12 +21,6 @@ using rpc::Arity;
 // Clients choose features by the store's version. This is the TiKV whose RawKV we serve.
 constexpr std::string_view kTikvVersion = "8.5.0";
 
-void Fill(const RegionMap::Found& route, auto& reply) {
-  if (route == nullptr) return;
-  Describe(*route, *reply.mutable_region());
-  Describe(route->leader, *reply.mutable_leader());
-}
-
 void Fail(auto& response, pdpb::ErrorType type, std::string_view message) {
   response.mutable_header()->mutable_error()->set_type(type);
   response.mutable_header()->mutable_error()->set_message(message);
@@ -43,6 +37,17 @@ struct Directory {
     // A client leaves out the port that is usual for its scheme.
     if (dialled.contains(':') && !dialled.ends_with(']')) return std::string(dialled);
     return absl::StrCat(dialled, advertisement.tls ? ":443" : ":80");
+  }
+
+  // Rust and Python never drop a route to a store that they could not connect to. Any voter that is
+  // up will pass their requests on, or send them to the next leader.
+  void Fill(const RegionMap::Found& route, auto& reply) const {
+    if (route == nullptr) return;
+    Describe(*route, *reply.mutable_region());
+    const auto is_up = [&](const auto& peer) { return placement.members.IsUp(peer.store_id); };
+    const auto stand_in = std::ranges::find_if(route->voters, is_up);
+    const bool keep = is_up(route->leader) || stand_in == route->voters.end();
+    Describe(keep ? route->leader : *stand_in, *reply.mutable_leader());
   }
 
   // A node alone has no roster, so it makes one up.

@@ -11,6 +11,8 @@ from tikv_bridge import ClientError
 from tikv_drivers import retried
 from tikv_operator import Operator
 
+from harness import wait_until
+
 KEYS = [b"a1", b"a2", b"n1", b"n2"]
 ROWS = [[key, key] for key in KEYS]
 BOUND = b"m"
@@ -93,8 +95,6 @@ def test_a_python_scan_by_a_forgotten_route_loses_no_rows(cluster, connect, fami
     assert client.call("scan", **ALL, cf=family) == ROWS
 
 
-# Not strict: the election can be over before the first call.
-@pytest.mark.xfail(raises=ClientError, reason="until an election, nodes name the dead leader")
 @pytest.mark.parametrize("language", ["python", "rust"])
 def test_a_first_call_just_after_the_leaders_death(cluster, connect, language):
     """These clients hold on to a leader for good if they cannot open a connection to it."""
@@ -104,6 +104,7 @@ def test_a_first_call_just_after_the_leaders_death(cluster, connect, language):
     # Python connects in the background. This call does not reach a store.
     assert client.call("batch_get", keys=[]) == []
     cluster[3].kill()
+    wait_until(lambda: cluster.members()[3]["state"] == "Down", "node 1 has missed it", interval=0)
     with suppress(ClientError):
         client.call("get", key=b"a1")
     assert retried(go, "get", key=b"a1") == b"a1"

@@ -38,6 +38,25 @@ TEST_F(ReshapingTest, ALargeRegionMovesInSmallPiecesOverALossyNetworkAndFreesIts
   EXPECT_FALSE(HasSnapshotFiles(1) || HasSnapshotFiles(4));
 }
 
+TEST_F(ReshapingTest, AValueThatExpiresAfterItsReplicaHasMovedAwayIsErasedThereToo) {
+  sim.options.reclaim = {.after = 6s, .slack = 0};
+  StartNodes();
+  ASSERT_OK(Put("login", "a secret", 20s));
+  AwaitAgreement(3, kFirst);
+  sim.Compact(3);
+  // A level lies between it and the deletion of the replica.
+  ASSERT_OK(Put("a", "v"));
+  ASSERT_OK(Put("z", "v"));
+  AwaitAgreement(3, kFirst);
+  ASSERT_OK(sim.node(3).store->Flush());
+  storage::TableSet tables(*sim.node(3).store);
+  const storage::CompactionJob lower{.rows = {0}, .output_level = storage::kLastLevel - 1};
+  ASSERT_OK(tables.Compact(*ValueOrDie(tables.TakeCensus()), lower).status());
+  sim.RemoveVoter(kFirst, 3);
+  sim.Idle(26s);
+  EXPECT_FALSE(AnyFileContains(sim.node(3).path, "a secret"));
+}
+
 TEST_F(ReshapingTest, ASnapshotReplacesOldDataAndWhatItBringsIsReclaimedInTurn) {
   sim.options.reclaim = {.after = 6s, .slack = 0};
   StartNodes();

@@ -87,6 +87,19 @@ TEST_F(ClusterTimeTest, OneClockAYearOffNeitherDestroysKeysNorStopsExpiry) {
   }
 }
 
+TEST_F(ClusterTimeTest, PlacementServesWithoutTheTimeSoThatLostMembersCanBeRemoved) {
+  StartNodes(6);
+  ASSERT_OK(Put("k", "v", 1h));
+  for (NodeId id = 1; id <= 6; ++id) sim.Kill(id);
+  for (NodeId id = 1; id <= 3; ++id) sim.Start(id);
+  const kv::Key record(kv::Keyspace::Metadata(), "roster");
+  ASSERT_OK(sim.Call(record, kv::Put{record, "three"}).status);
+  sim.RunFor(2s);
+  EXPECT_THAT(sim.Servers(KeyOf("k")), testing::IsEmpty());
+  for (NodeId id = 1; id <= 3; ++id) sim.host(id).SetMembers({1, 2, 3});
+  EXPECT_EQ(Get("k"), "v");
+}
+
 TEST_F(ClusterTimeTest, TheOnlyMemberDoesNotStartAYearAhead) {
   sim.Found(1);
   ASSERT_OK(Put("k", "v", 24h));

@@ -9,7 +9,7 @@ import pytest
 from harness import OK, Error, wait_until
 from harness.resp import Null, encode
 from process.loading import load, put
-from process.observing import MIB, Scan, error_of, is_error
+from process.observing import MIB, Scan, error_of, is_error, peak_resident_bytes
 
 KEYS = [f"{letter}{number:03}" for letter in "amz" for number in range(500)]
 
@@ -40,6 +40,15 @@ def test_reads_and_flushes_span_regions(spread):
     assert client.call("FLUSHDB") == OK
     assert [client.call("DBSIZE"), client.call("RANDOMKEY"), other.call("DBSIZE")] == [0, None, 1]
     assert [client.call("FLUSHALL"), other.call("DBSIZE")] == [OK, 0]
+
+
+def test_a_long_read_within_one_region_sees_no_half_of_a_write(spread):
+    keys = [f"z{number:04}" for number in range(3000)]
+    writer, reader = spread[1].connect(), spread[2].connect()
+    for turn in range(40):
+        writer.send(encode(["MSET", *(word for key in keys for word in (key, turn))]))
+        assert len(set(reader.call("MGET", *keys))) == 1
+        assert writer.read() == OK
 
 
 def test_a_write_across_regions_is_refused_whole(spread):
@@ -112,6 +121,33 @@ def test_a_write_that_its_leader_never_answers_says_so_and_is_not_sent_again(spr
         assert client.call("GET", "z") == (b"2" if reply == 2 else b"1")
     finally:
         spread[3].process.send_signal(signal.SIGCONT)
+
+
+def test_a_deposed_leader_does_not_vouch_for_a_watched_key(spread):
+    watchers = [spread[3].connect() for _ in range(8)]
+    for watcher in watchers:
+        assert watcher.pipeline([["WATCH", "z"], ["MULTI"]]) == [OK, OK]
+    spread[3].process.send_signal(signal.SIGSTOP)
+    try:
+        rival = spread[1].connect()
+        wait_until(lambda: rival.call("SET", "z", 1) == OK, "the next leader has written it")
+        for watcher in watchers:
+            watcher.send(encode(["EXEC"]))
+    finally:
+        spread[3].process.send_signal(signal.SIGCONT)
+    assert [watcher.read() for watcher in watchers] == [Null.ARRAY] * 8
+
+
+def test_replies_do_not_pile_up_behind_a_region_that_has_no_leader(spread):
+    client = spread[1].connect()
+    assert client.call("SET", "a", bytes(4 * MIB)) == OK
+    before = peak_resident_bytes(spread[1])
+    spread[3].kill()
+    client.send(encode(["GET", "z"]) + encode(["GET", "a"]) * 200)
+    assert client.read() is None
+    assert all(len(client.read()) == 4 * MIB for _ in range(200))
+    # The rest is what --max-unread-replies allows, and its buffer's growth.
+    assert peak_resident_bytes(spread[1]) - before < 400 * MIB
 
 
 def test_the_largest_value_is_forwarded_and_a_larger_write_is_refused(spread):

@@ -12,6 +12,7 @@ from threading import Event
 import pytest
 
 from harness import OK, Client, program, run, wait_until
+from harness.resp import Null, encode
 from process.loading import damaged, load, put
 from process.observing import error_of, is_error, problems
 
@@ -85,15 +86,22 @@ def test_a_node_that_lost_its_disk_is_refused_until_it_is_removed(cluster, refus
     assert lost.connect().call("GET", "k") == b"v"
 
 
-def test_a_lone_node_at_a_members_address_is_not_taken_for_it(cluster, start_node):
+def test_a_first_node_that_lost_its_disk_does_not_go_on_alone(cluster, refusal):
+    cluster[1].kill()
+    shutil.rmtree(cluster[1].data)
+    assert "`ebbkv node remove 1`" in refusal(*cluster[1].flags)
+    assert cluster.members()[1]["state"] == "Down"
+
+
+def test_a_member_of_another_cluster_at_a_members_address_is_not_taken_for_it(cluster, new_cluster):
+    other = new_cluster().grow(2)
     cluster[3].kill()
-    stranger = start_node("--grpc-addr", cluster[3].grpc_addr)
-    for node in (stranger, cluster[1]):
-        wait_until(
-            lambda node=node: "ebbkv node remove 3" in str(node.status()["problems"]),
-            "the node gives the remedy",
-        )
-    assert stranger.connect().call("DBSIZE") == 0
+    other[2].stop()
+    other[2].flags[other[2].flags.index("--grpc-addr") + 1] = cluster[3].grpc_addr
+    other[2].start()
+    for node in (cluster[1], other[2]):
+        wait_until(lambda node=node: "another cluster" in str(node.status()), "status says so")
+    other.wait_healthy()
     assert cluster.members()[3]["state"] == "Down"
 
 
@@ -156,7 +164,10 @@ def test_without_a_majority_nothing_is_done_and_status_says_why(cluster):
     cluster[3].kill()
     client = cluster[1].connect()
     wait_until(lambda: is_error(client.call("GET", "k"), "no leader"), "reads are refused")
+    watcher = cluster[1].connect()
+    watcher.send(encode(["WATCH", "k"]))
     assert is_error(client.call("SET", "k", "v"), "nothing was done")
+    assert is_error(watcher.read(), "nothing was done")
     assert client.call("PING").text == "PONG"
     assert "cluster" in problems(cluster[1])
     assert "not healthy" in error_of(cluster.tools.run("status", "--wait-healthy", "200ms"))
@@ -164,6 +175,7 @@ def test_without_a_majority_nothing_is_done_and_status_says_why(cluster):
     cluster[2].start()
     cluster[3].start()
     cluster.wait_healthy()
+    assert watcher.pipeline([["MULTI"], ["SET", "k", "v"], ["EXEC"]])[-1] == Null.ARRAY
     assert client.call("GET", "k") is None
 
 

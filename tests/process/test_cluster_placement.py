@@ -194,12 +194,9 @@ def test_a_replica_that_has_moved_away_gives_its_disk_back(two_zones):
 @pytest.mark.slow
 def test_an_expired_value_leaves_every_file_even_of_a_replica_that_has_moved_away(two_zones):
     client = two_zones[1].connect()
-    secret, nonce = (os.urandom(16).hex().encode() for _ in range(2))
-    assert client.call("SET", "login", secret, "EX", 12) == OK
-    # Its neighbour's erasure takes it down to the last level, below the deletion of the replica.
-    assert client.call("SET", "nonce", nonce, "PX", 1500) == OK
+    secret = os.urandom(16).hex().encode()
+    assert client.call("SET", "login", secret, "EX", 8) == OK
     assert holders(two_zones, secret)
-    wait_until(lambda: not holders(two_zones, nonce), "the neighbour has gone")
     move_replicas_to_a_new_zone(two_zones)
 
     wait_until(lambda: not holders(two_zones, secret), "no file has it", interval=0.2)

@@ -1,9 +1,12 @@
-// Abseil, RocksDB and gRPC come prebuilt, so TSan sees none of their atomics. This tells it of
-// Abseil's locks, by standing in front of them, and leaves out the races that it would imagine in
-// the other two. It is linked only under TSan.
+// Abseil, gRPC and RocksDB come prebuilt, so TSan sees none of their atomics. This tells it of
+// Abseil's locks and gRPC's callbacks, by standing in front of them, and leaves out the races that
+// it would imagine inside the libraries. It is linked only under TSan.
 
 #include <dlfcn.h>
+#include <grpc/grpc.h>
 #include <sanitizer/tsan_interface.h>
+
+#include <memory>
 
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
@@ -23,12 +26,38 @@ void Acquire(const void* object) {
 }  // NOLINT(*-const-cast)
 void Release(void* object) { __tsan_release(object); }
 
+// Runs a callback after all that came before the start of its operation.
+struct Completion : grpc_completion_queue_functor {
+  grpc_completion_queue_functor* callback;
+
+  static void Run(grpc_completion_queue_functor* functor, int ok) {
+    Acquire(functor);
+    const std::unique_ptr<Completion> self(static_cast<Completion*>(functor));
+    self->callback->functor_run(self->callback, ok);
+  }
+};
+
 }  // namespace
+
+// With the callback API, which is all that we use, a tag is a functor.
+grpc_call_error grpc_call_start_batch(grpc_call* call, const grpc_op* ops, size_t nops, void* tag,
+                                      void* reserved) {
+  static auto* original = Original<decltype(grpc_call_start_batch)>();
+  auto* callback = static_cast<grpc_completion_queue_functor*>(tag);
+  auto* completion = new Completion{{Completion::Run, callback->inlineable}, callback};
+  Release(completion);
+  return original(call, ops, nops, completion, reserved);
+}
 
 namespace absl {
 ABSL_NAMESPACE_BEGIN
 
 using synchronization_internal::KernelTimeout;
+
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+// The header calls it then, and the library lacks it.
+void Mutex::Dtor() {}
+#endif
 
 void Mutex::lock() {
   static auto* original = Original<void(Mutex*)>();
@@ -97,5 +126,8 @@ extern "C" const char* __tsan_default_suppressions() {
          "called_from_lib:libgpr.so\n"
          "called_from_lib:libgrpc++.so\n"
          "called_from_lib:libabsl_synchronization.so\n"
-         "race_top:rocksdb::\n";
+         // It tests the conditions of those who wait, on the thread of whoever unlocks.
+         "race:libabsl_synchronization.so\n"
+         "race:libabsl_status.so\n"
+         "race:rocksdb::\n";
 }
