@@ -31,8 +31,9 @@ absl::Status PrintTable(const std::vector<Row>& rows) {
   }
   for (const Row& row : rows) {
     std::string line;
-    for (size_t i = 0; i < row.size(); ++i)
+    for (size_t i = 0; i < row.size(); ++i) {
       line.append(row[i]).append(widths[i] - row[i].size(), ' ');
+    }
     ABSL_RETURN_IF_ERROR(PrintLine(absl::StripTrailingAsciiWhitespace(line)));
   }
   return absl::OkStatus();
@@ -53,7 +54,7 @@ const auto* WithId(const auto& items, uint64_t id) {
 // Asks for an operation, and then waits until `shows` holds of the cluster and the outcome.
 absl::StatusOr<v1::Outcome> Carry(client::Connection& connection, v1::Operation operation,
                                   Millis timeout, const auto& shows) {
-  ABSL_ASSIGN_OR_RETURN(const v1::Outcome outcome,
+  ABSL_ASSIGN_OR_RETURN(v1::Outcome outcome,
                         client::Operate(connection, operation, connection.options().timeout));
   if (operation.has_merge_region()) operation.set_next_region(outcome.region());
   client::Patience patience(timeout);

@@ -197,8 +197,9 @@ absl::Status Doorway::Found(std::string_view dialled) {
   }
   const absl::MutexLock founding(founding_mutex_);
   if (stopped_) return Stopping();
-  if (const absl::MutexLock lock(mutex_); !ports_)
+  if (const absl::MutexLock lock(mutex_); !ports_) {
     return absl::AbortedError("that node is starting");
+  }
   pb::Membership membership;
   membership.set_cluster(placement_.identity);
   membership.set_node(Members::kFounder);

@@ -89,8 +89,9 @@ void Foreman::AddStandings(bool all, pb::Report& report) {
       local_.member()->AskHost([full](Host& host) { return host.Survey(full); });
 
   const absl::MutexLock lock(mutex_);
-  if (full)
+  if (full) {
     absl::erase_if(gauges_, [](const auto& entry) { return entry.second.tenure.expired(); });
+  }
   for (const Led& led : survey) {
     Gauge& gauge = gauges_[led.region->id()];
     const pb::Standing standing = Measure(led, gauge);

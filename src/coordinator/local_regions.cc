@@ -56,8 +56,9 @@ void LocalRegions::Answer(pb::Call::Batch& batch, std::shared_ptr<WatchTable> wa
           respond = std::move(respond)](size_t answered) mutable {
            pb::Reply reply = answered == 0 ? Elsewhere() : pb::Reply();
            const auto keep = std::bind_front(&WatchTable::Keep, watches.get());
-           for (size_t i = 0; i < answered; ++i)
+           for (size_t i = 0; i < answered; ++i) {
              EncodeAnswer(requests[i], keep, *reply.add_answers());
+           }
            if (answered < requests.size()) {
              if (const auto entry = atlas_.Locate(key)) *reply.add_sightings() = entry->sighting;
            }

@@ -17,6 +17,15 @@ Shown::State StateOf(const pb::Node& node, bool up) {
   return up ? Shown::UP : Shown::DOWN;
 }
 
+void AddToNodes(const placement::Region& region, bool led, v1::Cluster& cluster) {
+  for (Shown& node : *cluster.mutable_nodes()) {
+    if (region.ReplicaOn(node.id()) == nullptr) continue;
+    node.set_replicas(node.replicas() + 1);
+    node.set_bytes(node.bytes() + region.bytes);
+    node.set_leaders(node.leaders() + static_cast<int>(led && region.leader == node.id()));
+  }
+}
+
 std::string Trouble(const v1::Cluster& cluster, bool complete, int leaderless,
                     int short_of_replicas, int wanted) {
   std::vector<std::string> faults;
@@ -92,12 +101,7 @@ v1::Cluster Overview(const placement::Members& members, const pb::Roster& roster
                      placement::IsMajority(voters_up, shown.voters_size());
     leaderless += static_cast<int>(!led);
     short_of_replicas += static_cast<int>(led && live < wanted);
-    for (Shown& node : *cluster.mutable_nodes()) {
-      if (region.ReplicaOn(node.id()) == nullptr) continue;
-      node.set_replicas(node.replicas() + 1);
-      node.set_bytes(node.bytes() + region.bytes);
-      node.set_leaders(node.leaders() + static_cast<int>(led && region.leader == node.id()));
-    }
+    AddToNodes(region, led, cluster);
     if (!with_regions) continue;
     shown.set_id(region.id);
     shown.set_start(sighting.region().start());

@@ -182,8 +182,8 @@ void Peers::Stop() {
   for (const auto& line : lines) {
     if (line != nullptr) line->Close();
   }
-  const absl::MutexLock lock(mutex_,
-                             absl::Condition(+[](int64_t* work) { return *work == 0; }, &work_));
+  const auto is_idle = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return work_ == 0; };
+  const absl::MutexLock lock(mutex_, absl::Condition(&is_idle));
 }
 
 void Peers::Send(NodeId to, pb::Packet packet) {

@@ -8,6 +8,7 @@
 namespace ebbkv::coordinator {
 namespace {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second only gives pointers to it.
 class Visit final : public Wire, public std::enable_shared_from_this<Visit> {
  public:
   Visit(Office& office, rpc::Stream& stream) : Wire(stream, kGiB), office_(office) {}

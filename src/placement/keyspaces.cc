@@ -229,7 +229,7 @@ absl::Status Keyspaces::Drop(std::string_view name) {
     ABSL_RETURN_IF_ERROR(DeleteKeys(keyspace.id));
     change.commands.emplace_back(kv::Increment{DropsKey(), 1});
   }
-  const absl::Status status = Commit(change);
+  absl::Status status = Commit(change);
   if (status.ok() || node_.alone()) return status;
   return absl::AbortedError(absl::StrCat("the keys of ", Quoted(name),
                                          " are deleted, but its name may remain; drop it again"));

@@ -73,6 +73,7 @@ struct Task {
   size_t delivered = 0;
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second only gives pointers to it.
 class BatchStream final : public rpc::Handler, public std::enable_shared_from_this<BatchStream> {
  public:
   BatchStream(Store& store, rpc::Stream& stream)

@@ -1,11 +1,12 @@
 """One `ebbkv serve` process."""
 
 import json
+import os
 import signal
 import ssl
 import subprocess
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage, HTTPSConnection
 from pathlib import Path
@@ -95,6 +96,16 @@ class Node:
             return self.process.wait(PATIENCE_SECONDS)
         finally:
             self.kill()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Holds all its threads still, as a long stall would."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def kill(self) -> None:
         self.process.kill()

@@ -1,6 +1,5 @@
 """Any node serves any Redis client, whichever regions its keys are in."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -112,29 +111,22 @@ def test_a_pipeline_keeps_each_keys_order_through_splits_and_transfers(spread):
 def test_a_write_that_its_leader_never_answers_says_so_and_is_not_sent_again(spread):
     client = spread[1].connect()
     assert client.call("INCR", "z") == 1
-    spread[3].process.send_signal(signal.SIGSTOP)
-    try:
-        client.send(encode(["INCR", "z"]))
-        reply = client.read()
+    with spread[3].paused():
+        reply = client.call("INCR", "z")
         # If the node was missed before the write was sent, the next leader has served it.
         assert reply == 2 or is_error(reply, "may or may not be kept")
         assert client.call("GET", "z") == (b"2" if reply == 2 else b"1")
-    finally:
-        spread[3].process.send_signal(signal.SIGCONT)
 
 
 def test_a_deposed_leader_does_not_vouch_for_a_watched_key(spread):
     watchers = [spread[3].connect() for _ in range(8)]
     for watcher in watchers:
         assert watcher.pipeline([["WATCH", "z"], ["MULTI"]]) == [OK, OK]
-    spread[3].process.send_signal(signal.SIGSTOP)
-    try:
+    with spread[3].paused():
         rival = spread[1].connect()
         wait_until(lambda: rival.call("SET", "z", 1) == OK, "the next leader has written it")
         for watcher in watchers:
             watcher.send(encode(["EXEC"]))
-    finally:
-        spread[3].process.send_signal(signal.SIGCONT)
     assert [watcher.read() for watcher in watchers] == [Null.ARRAY] * 8
 
 
