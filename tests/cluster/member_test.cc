@@ -15,7 +15,8 @@ constexpr NodeId kNodes = 3;
 
 class MemberTest : public testing::Test, private Transport {
  protected:
-  MemberTest() {
+  // Not in the constructor and destructor, where the members' threads would race with the vtable.
+  void SetUp() override {
     pb::Membership membership;
     membership.set_cluster(7);
     for (NodeId id = 1; id <= kNodes; ++id) membership.add_members(id);
@@ -30,7 +31,7 @@ class MemberTest : public testing::Test, private Transport {
     }
   }
 
-  ~MemberTest() override {
+  void TearDown() override {
     for (NodeId id = 1; id <= kNodes; ++id) Stop(id);
   }
 
