@@ -42,6 +42,8 @@ inline pb::Reply Elsewhere() {
   return reply;
 }
 
-inline absl::Status Stopping() { return absl::CancelledError("the node is stopping"); }
+inline absl::Status Stopping() {
+  return absl::CancelledError("the node is stopping, so nothing was done; try another");
+}
 
 }  // namespace ebbkv::coordinator
