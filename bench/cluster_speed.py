@@ -2,7 +2,7 @@
 
 import os
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -79,8 +79,7 @@ class Lane:
 
 
 def measure(settings: Settings) -> Section:
-    if settings.ycsb_quick:
-        settings = replace(settings, scale=settings.scale / 10, ycsb_rounds=1, seconds=1)
+    settings = settings.for_ycsb()
     records = settings.scaled(RECORDS)
     rows: list[Row] = []
     targets: list[Target] = []

@@ -1,7 +1,7 @@
 """What one run of the benchmarks was asked to do, and how it speaks to the user."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,6 +32,12 @@ class Settings:
     failover_trials: int
     elections_seconds: int
     idle_seconds: int
+
+    def for_ycsb(self) -> "Settings":
+        """Cut down to a trial, if a quick run was asked for."""
+        if not self.ycsb_quick:
+            return self
+        return replace(self, scale=self.scale / 10, ycsb_rounds=1, seconds=1)
 
     def scaled(self, count: int) -> int:
         return max(100, round(count * self.scale))

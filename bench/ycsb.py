@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -27,8 +26,7 @@ type Trial = Callable[[list[Entrant]], list[Result[Entrant]]]
 
 
 def measure(settings: Settings) -> Section:
-    if settings.ycsb_quick:
-        settings = replace(settings, scale=settings.scale / 10, ycsb_rounds=1, seconds=1)
+    settings = settings.for_ycsb()
     records = settings.scaled(RECORDS)
     rows: list[Row] = []
     targets: list[Target] = []

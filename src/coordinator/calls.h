@@ -3,11 +3,13 @@
 #include <ebbkv_peer.pb.h>
 
 #include <chrono>
+#include <string_view>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "cluster/region.h"
 #include "ebbkv/clock.h"
+#include "storage/record.h"
 
 // What the parts of this layer share about calls between nodes.
 namespace ebbkv::coordinator {
@@ -21,6 +23,9 @@ using Steady = std::chrono::steady_clock;
 inline constexpr std::chrono::seconds kPatience{5};
 inline constexpr Millis kRetryPause{10};
 
+// A stored key that finds placement's region.
+inline constexpr std::string_view kPlacementKey(&storage::kMetadataClass, 1);
+
 // Called once, on any thread.
 using Respond = absl::AnyInvocable<void(pb::Reply)>;
 
@@ -33,6 +38,11 @@ inline pb::Reply ReplyOf(const absl::Status& status) {
   reply.set_code(status.raw_code());
   reply.set_message(status.message());
   return reply;
+}
+
+// For a refusal that reaches the tools, to which Unavailable means that a call may have been lost.
+inline pb::Reply ReplyForTools(const absl::Status& status) {
+  return ReplyOf(absl::IsUnavailable(status) ? absl::AbortedError(status.message()) : status);
 }
 
 // Nothing was done. Another node may serve the call, or this one later.

@@ -81,11 +81,10 @@ void Driver::Answer(pb::Call call, Respond respond) {
     const bool needs_all = call.has_describe() || call.has_operate();
     if (!Resume() || (needs_all && IsCallingRoll())) {
       reply = Elsewhere();
-      const auto known = parts_.atlas.Locate(kv::Keyspace::Metadata().StoredKey(""));
+      const auto known = parts_.atlas.Locate(kPlacementKey);
       if (known != nullptr) *reply.add_sightings() = known->sighting;
     } else if (const absl::Status status = Serve(call, reply, respond); !status.ok()) {
-      // To a client, Unavailable would mean that the call may have been lost.
-      reply = ReplyOf(absl::IsUnavailable(status) ? absl::AbortedError(status.message()) : status);
+      reply = ReplyForTools(status);
     }
     if (respond != nullptr) respond(std::move(reply));
   });
@@ -102,7 +101,7 @@ void Driver::Tick() {
 }
 
 bool Driver::Resume() {
-  auto tenure = parts_.local.TenureOf(kv::Keyspace::Metadata().StoredKey(""));
+  auto tenure = parts_.local.TenureOf(kPlacementKey);
   if (reign_ && reign_->registry.tenure() == tenure) return true;
   reign_.reset();
   if (tenure == nullptr) return false;

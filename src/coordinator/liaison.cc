@@ -16,10 +16,9 @@ constexpr std::chrono::seconds kKeyspacesPeriod{5};
 }  // namespace
 
 pb::Reply Liaison::AskOnce(const pb::Call& call, int attempt) const {
-  const std::string key = kv::Keyspace::Metadata().StoredKey("");
-  const NodeId node = parts_.local.TenureOf(key) != nullptr
+  const NodeId node = parts_.local.TenureOf(kPlacementKey) != nullptr
                           ? parts_.placement.members.self()
-                          : parts_.peers.Choose(parts_.atlas.Locate(key).get(), attempt);
+                          : parts_.peers.Choose(parts_.atlas.Locate(kPlacementKey).get(), attempt);
   return node == 0 ? Elsewhere() : parts_.peers.AskAndWait(node, call);
 }
 

@@ -16,9 +16,7 @@ using placement::Action;
 // Passes on what the region's leader has replied.
 Respond Relay(Respond respond, RegionId made) {
   return [respond = std::move(respond), made](const pb::Reply& from_leader) mutable {
-    const absl::Status status = StatusOf(from_leader);
-    pb::Reply reply =
-        ReplyOf(absl::IsUnavailable(status) ? absl::AbortedError(status.message()) : status);
+    pb::Reply reply = ReplyForTools(StatusOf(from_leader));
     reply.mutable_outcome()->set_region(made);
     respond(std::move(reply));
   };
