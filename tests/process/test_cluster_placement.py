@@ -207,6 +207,8 @@ def test_an_expired_value_leaves_every_file_even_of_a_replica_that_has_moved_awa
 def test_the_audit_counts_what_a_stopped_node_has_left_in_its_raft_log(new_cluster):
     cluster = new_cluster("--reclaim-after", "1h").grow(2)
     load(cluster[1].connect(), map(put, KEYS))
+    # If it follows, it hears of the last commit only with the next heartbeat.
+    wait_until(lambda: cluster[1].audit()["live_keys"] == len(KEYS), "it has applied them all")
     assert cluster[1].stop() == 0
     audit = cluster[1].audit()
     assert audit["live_keys"] == len(KEYS)
