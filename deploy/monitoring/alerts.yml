@@ -98,6 +98,7 @@ groups:
   # So `max` gives the true figure, and one alert for the cluster.
   - name: ebbkv-cluster
     rules:
+      # A split leaves the new region without a leader for a moment, so `for` must span many scrapes.
       - alert: EbbKVNoLeader
         expr: >-
           max by (cluster) (ebbkv_cluster_leaderless_regions{job="ebbkv"}) > 0

@@ -32,7 +32,7 @@ class Monitoring:
     alertmanager: Alertmanager
 
     def wait_quiet(self) -> None:
-        """Until no alert fires or is pending. A split may leave a region short for a moment."""
+        """Until no alert fires or is pending. A split leaves a region leaderless for a moment."""
 
         def raised() -> set[str]:
             rules = self.prometheus.rules()
