@@ -34,6 +34,13 @@ struct BytesWritten {
   int64_t compaction = 0;
 };
 
+// What reclaim's own compactions have taken since the store was opened.
+struct ReclaimCost {
+  int64_t jobs = 0;
+  int64_t written_bytes = 0;  // These are among BytesWritten::compaction.
+  Millis busy{0};
+};
+
 // Something that needs an operator.
 struct Problem {
   enum class Kind : uint8_t {
@@ -59,6 +66,10 @@ struct Stats {
   Time floor;                   // Keys with a deadline up to here are gone for good.
   Millis clock_skew{0};         // The wall clock minus `now`.
   std::vector<Problem> problems;
+  ReclaimCost reclaim_cost;
+  bool reclaim_hurried = false;  // It has been asked to drop all that is dead, and is not done.
+  int64_t disk_free_bytes = 0;   // Of the file system, as is the next.
+  int64_t disk_capacity_bytes = 0;
 };
 
 }  // namespace ebbkv

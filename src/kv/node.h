@@ -40,6 +40,8 @@ class Node {
   void StartUpkeep();
   // Runs all reclaim that is due, on this thread. Not for use after StartUpkeep().
   void Reclaim();
+  // Makes all that is dead `by` then due at once. In a cluster, raise the floors to that first.
+  void HurryReclaim(Time by) { reclaimer_.Hurry(by); }
 
   // Ends its running alone, if it does: nothing of the node's writes to the store after this.
   // Requests go to `cluster`, which has to stay for as long as they come.
@@ -59,6 +61,7 @@ class Node {
   absl::Status RaiseFloorNow();
 
   Stats GetStats();
+  absl::StatusOr<storage::Estimate> TakeEstimate() { return reclaimer_.TakeEstimate(Now()); }
   // From the last GetStats(), which upkeep calls every second. Never waits for the disk.
   Usage RecentUsage() const;
   // Follows a forward step of the wall clock that was held back. Keys that it passes are gone.

@@ -19,10 +19,10 @@ namespace ebbkv::storage {
 namespace {
 
 // Sorts each version into live or dead. They must arrive in key order, newest first.
-class Tally {
+class Counter {
  public:
-  Tally(AuditReport& report, Time now, const WriteTimeline& timeline,
-        std::span<const DeletedRange> deleted_ranges)
+  Counter(AuditReport& report, Time now, const WriteTimeline& timeline,
+          std::span<const DeletedRange> deleted_ranges)
       : report_(report),
         now_(now),
         cutoff_(now - report.policy.after),
@@ -111,8 +111,8 @@ absl::StatusOr<AuditReport> Audit(const std::string& path, Time now) {
   AuditReport report{.now = now, .policy = DecodePolicy(policy)};
   report.usage.disk_bytes = DataDir::AllocatedBytes(path);
   const WriteTimeline timeline = WriteTimeline::Decode(times);
-  Tally tally(report, now, timeline, source->deleted_ranges());
-  ABSL_RETURN_IF_ERROR(source->ForEach([&](const Version& version) { tally.Add(version); }));
+  Counter counter(report, now, timeline, source->deleted_ranges());
+  ABSL_RETURN_IF_ERROR(source->ForEach([&](const Version& version) { counter.Add(version); }));
   report.usage.allowed_overdue_bytes =
       AllowedOverdueBytes(report.usage.live_bytes, report.policy.slack);
   return report;

@@ -39,6 +39,9 @@ class Planner {
     if (inputs.disk_is_full) {
       budget_ = std::min(budget_, census.Bytes() / 100);
       due_ = last_call_ = inputs.now;
+    } else if (inputs.hurry) {
+      budget_ = 0;
+      due_ = last_call_ = std::min(*inputs.hurry, inputs.now);
     }
   }
 

@@ -19,6 +19,8 @@ struct PlanInputs {
   ReclaimOptions options;
   int64_t free_disk_bytes = 0;
   bool disk_is_full = false;  // Writes are being refused, so dead bytes get no grace.
+  // What was dead by then gets no grace either, and no slack.
+  std::optional<Time> hurry;
   // Tables that came out of a rewrite no smaller, so that another would be in vain.
   absl::flat_hash_set<uint64_t> stuck_tables;
 };

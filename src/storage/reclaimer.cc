@@ -1,6 +1,7 @@
 #include "storage/reclaimer.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "absl/status/status_macros.h"
@@ -15,6 +16,8 @@ using std::chrono::seconds;
 
 // About the most that one of RocksDB's own compactions takes from below level 0.
 constexpr int64_t kMaxOverlapBytes = kGiB;
+// A hurry that has been blocked for this long ends, so that ordinary reclaim goes on.
+constexpr seconds kHurryPatience{10};
 
 // Nobody knows what unflushed writes have killed, so they are flushed as if all were dead.
 // Flushing after a range delete or a burst is only so that status tells the truth sooner.
@@ -25,39 +28,6 @@ bool IsFlushDue(const UnflushedWrites::Report& unflushed, Time now, Millis after
       unflushed.effects >= kBurstEffects && now - unflushed.newest >= seconds(1);
   return now - unflushed.oldest >= std::min<Millis>(after / 2, seconds(60)) ||
          unflushed.deletes_range || burst_is_over;
-}
-
-Usage Estimate(const Census& census, const UnflushedWrites::Report& unflushed, Time now,
-               const ReclaimOptions& options) {
-  const Time cutoff = now - options.after;
-  int64_t bytes = census.Bytes();
-  Time first_death = cutoff;
-  for (const Census::Row& row : census.rows()) {
-    first_death = std::min(first_death, row.FirstDeath().value_or(cutoff));
-  }
-  for (const TableSummary& slice : unflushed.slices) {
-    bytes += slice.bytes();
-    first_death = std::min(first_death, slice.expiry.first_deadline().value_or(cutoff));
-  }
-  const auto dead_by = [&](Time time) {
-    int64_t dead = census.Dead(time);
-    for (const TableSummary& slice : unflushed.slices) {
-      dead += slice.expiry.ExpiredBy(time) + (unflushed.oldest <= time ? slice.tombstone_bytes : 0);
-    }
-    return dead;
-  };
-
-  const int64_t dead = dead_by(now);
-  const auto expiring = [&](Millis within) {
-    return std::max<int64_t>(0, dead_by(now + within) - dead);
-  };
-  return {.live_bytes = bytes - dead,
-          .dead_bytes = dead,
-          .overdue_bytes = std::min(dead, dead_by(cutoff)),
-          .allowed_overdue_bytes = AllowedOverdueBytes(bytes - dead, options.slack),
-          .oldest_overdue = cutoff - first_death,
-          .forecast = {expiring(std::chrono::minutes(1)), expiring(std::chrono::hours(1)),
-                       expiring(std::chrono::days(1))}};
 }
 
 bool MissedErasure(const Census& census, Time now, const ReclaimOptions& options) {
@@ -95,35 +65,56 @@ void Reclaimer::TendDisk() {
 
 bool Reclaimer::Step(Time now) {
   const bool disk_is_full = store_.MeasureHeadroom().for_growth == 0;
+  const std::optional<Time> hurry = [&] {
+    const absl::MutexLock lock(mutex_);
+    return hurry_;
+  }();
   // A flush that does not fit must not hold up the compaction that would make room for it.
-  const absl::StatusOr<bool> flushed = FlushIfDue(now, disk_is_full);
-  const absl::StatusOr<bool> compacted = CompactIfDue(now, disk_is_full);
+  const absl::StatusOr<bool> flushed = FlushIfDue(now, disk_is_full, hurry);
+  const absl::StatusOr<bool> compacted = CompactIfDue(now, disk_is_full, hurry);
 
   const absl::MutexLock lock(mutex_);
   blocker_ = (flushed.ok() ? compacted : flushed).status().message();
-  return flushed.value_or(false) || compacted.value_or(false);
+  const bool worked = flushed.value_or(false) || compacted.value_or(false);
+  if (hurry && hurry == hurry_ && !compacted.value_or(false) &&
+      (blocker_.empty() || now - std::max(*hurry, rested_at_) > kHurryPatience)) {
+    hurry_ = flushed_for_ = std::nullopt;
+  }
+  return worked;
 }
 
-absl::StatusOr<bool> Reclaimer::FlushIfDue(Time now, bool disk_is_full) {
+void Reclaimer::Hurry(Time now) {
+  const absl::MutexLock lock(mutex_);
+  hurry_ = now;
+}
+
+absl::StatusOr<bool> Reclaimer::FlushIfDue(Time now, bool disk_is_full, std::optional<Time> hurry) {
   const UnflushedWrites::Report unflushed = store_.DescribeUnflushed();
   const bool failed = !store_.failure().ok();
   const Millis after = disk_is_full ? std::min<Millis>(options_.after, seconds(2)) : options_.after;
-  if (!failed && !(options_.enabled && IsFlushDue(unflushed, now, after))) return false;
+  const bool hurried = hurry && hurry != flushed_for_;
+  if (!failed && !hurried && !(options_.enabled && IsFlushDue(unflushed, now, after))) return false;
 
   // The flush leaves out what the floor has passed. It can do without if the floor cannot rise.
   raise_floor_().IgnoreError();
   ABSL_RETURN_IF_ERROR(store_.Flush());
+  flushed_for_ = hurry;
+  if (hurried) stuck_until_.clear();
   return true;
 }
 
-absl::StatusOr<bool> Reclaimer::CompactIfDue(Time now, bool disk_is_full) {
-  if (!options_.enabled) return absl::FailedPreconditionError("it is off; remove --no-reclaim");
+absl::StatusOr<bool> Reclaimer::CompactIfDue(Time now, bool disk_is_full,
+                                             std::optional<Time> hurry) {
+  if (!options_.enabled && !hurry) {
+    return absl::FailedPreconditionError("it is off; remove --no-reclaim");
+  }
   ABSL_ASSIGN_OR_RETURN(const auto census, tables_.TakeCensus());
   // After a failed write the floor may be held back, and only what lies below it can go.
   PlanInputs inputs{.now = store_.failure().ok() ? now : store_.floor(),
                     .options = options_,
                     .free_disk_bytes = store_.disk().FreeBytes(),
-                    .disk_is_full = disk_is_full};
+                    .disk_is_full = disk_is_full,
+                    .hurry = hurry};
   absl::erase_if(stuck_until_, [&](const auto& table) { return table.second <= now; });
   for (const auto& [number, until] : stuck_until_) inputs.stuck_tables.insert(number);
   const Plan plan = PlanReclaim(*census, inputs);
@@ -140,6 +131,7 @@ absl::StatusOr<bool> Reclaimer::CompactIfDue(Time now, bool disk_is_full) {
 }
 
 absl::Status Reclaimer::Run(const Census& census, const CompactionJob& job, Time now) {
+  const auto began = std::chrono::steady_clock::now();
   ABSL_ASSIGN_OR_RETURN(const std::vector<uint64_t> outputs, tables_.Compact(census, job));
   ABSL_ASSIGN_OR_RETURN(const auto after, tables_.TakeCensus());
 
@@ -155,23 +147,38 @@ absl::Status Reclaimer::Run(const Census& census, const CompactionJob& job, Time
     }
   }
   rested_at_ = now + Millis(written * 1000 / options_.bytes_per_second);
+
+  const absl::MutexLock lock(mutex_);
+  busy_ += std::chrono::steady_clock::now() - began;
+  cost_ = {cost_.jobs + 1, cost_.written_bytes + written, std::chrono::floor<Millis>(busy_)};
   return absl::OkStatus();
+}
+
+absl::StatusOr<Estimate> Reclaimer::TakeEstimate(Time now) {
+  UnflushedWrites::Report unflushed = store_.DescribeUnflushed();
+  ABSL_ASSIGN_OR_RETURN(auto census, tables_.TakeCensus());
+  return Estimate(std::move(census), std::move(unflushed), store_.inflow(),
+                  DataDir::AllocatedBytes(store_.path()), now, options_);
 }
 
 absl::Status Reclaimer::Report(Time now, Stats& stats) {
   // In this order, a write or flush in between cannot make a byte look reclaimed.
   stats.written = store_.written();
-  const UnflushedWrites::Report unflushed = store_.DescribeUnflushed();
-  ABSL_ASSIGN_OR_RETURN(const auto census, tables_.TakeCensus());
+  ABSL_ASSIGN_OR_RETURN(const Estimate estimate, TakeEstimate(now));
 
-  Usage& usage = stats.usage = Estimate(*census, unflushed, now, options_);
-  usage.disk_bytes = DataDir::AllocatedBytes(store_.path());
+  const Usage& usage = stats.usage = estimate.Total();
+  std::error_code error;
+  const auto capacity = std::filesystem::space(store_.path(), error).capacity;
+  stats.disk_capacity_bytes = error ? 0 : static_cast<int64_t>(capacity);
+  stats.disk_free_bytes = store_.disk().FreeBytes();
   RaiseTo(reclaimed_bytes_,
           bytes_at_start_ + stats.written.user - usage.live_bytes - usage.dead_bytes);
   stats.reclaimed_bytes = reclaimed_bytes_;
   {
     const absl::MutexLock lock(mutex_);
     stats.reclaim_blocker = blocker_;
+    stats.reclaim_cost = cost_;
+    stats.reclaim_hurried = hurry_.has_value();
   }
 
   if (const Headroom headroom = store_.MeasureHeadroom(); headroom.for_growth == 0) {
@@ -180,7 +187,8 @@ absl::Status Reclaimer::Report(Time now, Stats& stats) {
                                                                  : Problem::Kind::kStorageError,
                               std::string(refusal.message())});
   }
-  if (usage.overdue_bytes > usage.allowed_overdue_bytes || MissedErasure(*census, now, options_)) {
+  if (usage.overdue_bytes > usage.allowed_overdue_bytes ||
+      MissedErasure(estimate.census(), now, options_)) {
     const std::string why = stats.reclaim_blocker.empty()
                                 ? "it is catching up; if this lasts, raise --reclaim-after or "
                                   "--reclaim-slack, or use a faster disk"

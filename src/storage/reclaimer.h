@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
@@ -10,6 +12,7 @@
 #include "absl/synchronization/mutex.h"
 #include "ebbkv/options.h"
 #include "ebbkv/stats.h"
+#include "storage/estimate.h"
 #include "storage/reclaim_plan.h"
 #include "storage/store.h"
 #include "storage/table_set.h"
@@ -33,14 +36,18 @@ class Reclaimer {
   void TendDisk();
   // Makes the running Step(), and every later one, give up its compaction.
   void Cancel() { tables_.Cancel(); }
+  // Makes the next steps drop all that is dead by `now`, even if reclaim is off. They keep to the
+  // rate limit, and give up after a while of getting nowhere.
+  void Hurry(Time now);
 
+  absl::StatusOr<Estimate> TakeEstimate(Time now);
   // Fills in usage, bytes written and reclaimed, the blocker, and any problem with the disk.
   absl::Status Report(Time now, Stats& stats);
 
  private:
   // Each returns whether it did work, or what keeps it from work that is due.
-  absl::StatusOr<bool> FlushIfDue(Time now, bool disk_is_full);
-  absl::StatusOr<bool> CompactIfDue(Time now, bool disk_is_full);
+  absl::StatusOr<bool> FlushIfDue(Time now, bool disk_is_full, std::optional<Time> hurry);
+  absl::StatusOr<bool> CompactIfDue(Time now, bool disk_is_full, std::optional<Time> hurry);
   absl::Status Run(const Census& census, const CompactionJob& job, Time now);
 
   Store& store_;
@@ -52,9 +59,13 @@ class Reclaimer {
 
   Time rested_at_;  // When the rate limit allows the next job.
   absl::flat_hash_map<uint64_t, Time> stuck_until_;
+  std::optional<Time> flushed_for_;  // The last hurry that a flush has served.
 
   absl::Mutex mutex_;
   std::string blocker_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Time> hurry_ ABSL_GUARDED_BY(mutex_);
+  std::chrono::nanoseconds busy_ ABSL_GUARDED_BY(mutex_){0};
+  ReclaimCost cost_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace ebbkv::storage

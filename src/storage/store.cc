@@ -222,6 +222,11 @@ UnflushedWrites::Report Store::DescribeUnflushed() const {
   return unflushed_.Describe();
 }
 
+Inflow Store::inflow() const {
+  const absl::MutexLock lock(mutex_);
+  return unflushed_.inflow();
+}
+
 WriteTimeline Store::timeline() const {
   const absl::MutexLock lock(mutex_);
   return timeline_;

@@ -107,6 +107,7 @@ class Store {
   const DiskGuard& disk() const { return disk_; }
   const std::string& path() const { return dir_->path(); }
   UnflushedWrites::Report DescribeUnflushed() const;
+  Inflow inflow() const;
   WriteTimeline timeline() const;
   BytesWritten written() const;
 

@@ -62,7 +62,7 @@ absl::Status TableSet::AttachSummaries(std::vector<Table>& tables) {
     const auto raw_bytes =
         static_cast<int64_t>(properties->raw_key_size + properties->raw_value_size);
     summary = std::make_shared<TableSummary>(
-        ReadSummary(*properties).value_or(TableSummary{.record_bytes = raw_bytes}));
+        ReadSummary(*properties).value_or(TableSummary{{.record_bytes = raw_bytes}}));
   }
   for (Table& table : tables) {
     table.summary = summaries[table.number];

@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 namespace ebbkv::storage {
@@ -26,11 +25,7 @@ std::string ReadString(ByteReader& reader) {
 
 std::optional<TableSummary> TableSummary::Decode(std::string_view bytes) {
   ByteReader reader(bytes);
-  TableSummary summary;
-  summary.record_bytes = reader.Read<int64_t>();
-  summary.tombstone_bytes = reader.Read<int64_t>();
-  summary.expiring_key_bytes = reader.Read<int64_t>();
-  summary.expiry = ExpiryHistogram::Decode(reader);
+  TableSummary summary{Tally::Decode(reader)};
   for (auto count = reader.Read<uint32_t>(); count > 0 && reader.ok(); --count) {
     Sample& sample = summary.samples.emplace_back();
     sample.key_hash = reader.Read<uint64_t>();
@@ -46,15 +41,17 @@ std::optional<TableSummary> TableSummary::Decode(std::string_view bytes) {
     summary.deleted_ranges.push_back({std::move(range), reader.Read<uint64_t>()});
   }
   if (!reader.ok()) return std::nullopt;
+  // An older table ends here, and the count then reads as 0.
+  for (auto count = reader.Read<uint32_t>(); count > 0; --count) {
+    summary.keyspaces.push_back({KeyspaceTag{reader.Read<uint64_t>()}, Tally::Decode(reader)});
+    if (!reader.ok()) return std::nullopt;
+  }
   return summary;
 }
 
 std::string TableSummary::Encode() const {
   std::string out;
-  AppendBigEndian(out, record_bytes);
-  AppendBigEndian(out, tombstone_bytes);
-  AppendBigEndian(out, expiring_key_bytes);
-  expiry.Encode(out);
+  Tally::Encode(out);
   AppendBigEndian(out, static_cast<uint32_t>(samples.size()));
   for (const Sample& sample : samples) {
     AppendBigEndian(out, sample.key_hash);
@@ -70,21 +67,12 @@ std::string TableSummary::Encode() const {
     AppendString(out, range.end);
     AppendBigEndian(out, sequence);
   }
+  AppendBigEndian(out, static_cast<uint32_t>(keyspaces.size()));
+  for (const auto& [keyspace, tally] : keyspaces) {
+    AppendBigEndian(out, std::to_underlying(keyspace));
+    tally.Encode(out);
+  }
   return out;
-}
-
-int64_t TableSummary::ExpiredValueBytes(Time time) const {
-  const int64_t expired = expiry.ExpiredBy(time);
-  if (expired == 0) return 0;
-  const double share =
-      static_cast<double>(expired) / static_cast<double>(expiry.ExpiredBy(Time::max()));
-  return expired - static_cast<int64_t>(share * static_cast<double>(expiring_key_bytes));
-}
-
-uint64_t KeyHead(std::string_view key) {
-  std::array<char, sizeof(uint64_t)> head{};
-  key.copy(head.data(), head.size());
-  return ByteReader({head.data(), head.size()}).Read<uint64_t>();
 }
 
 void SampledKeys::Add(uint64_t key_hash, uint64_t sequence) {
@@ -112,11 +100,8 @@ void SampledKeys::Retain(const absl::flat_hash_set<uint64_t>& in_tables, uint64_
 
 void TableSummarizer::AddPut(std::string_view key, const Record& record, uint64_t sequence) {
   const auto bytes = static_cast<int64_t>(key.size() + record.encoded_size());
-  summary_.record_bytes += bytes;
-  if (record.deadline) {
-    summary_.expiring_key_bytes += std::ssize(key);
-    expiry_.Add(*record.deadline, bytes);
-  }
+  whole_.AddPut(key, bytes, record.deadline);
+  keyspaces_.Of(key).AddPut(key, bytes, record.deadline);
 
   const uint64_t hash = HashKey(key);
   if (std::cmp_less(hash % TableSummary::kSampleBytes, bytes)) {
@@ -129,18 +114,25 @@ void TableSummarizer::AddPut(std::string_view key, const Record& record, uint64_
 }
 
 void TableSummarizer::AddDelete(std::string_view key) {
-  summary_.tombstone_bytes += std::ssize(key);
+  TallyDelete(key, std::ssize(key));
   const uint64_t hash = HashKey(key);
   if (sampled_keys_.Contains(hash)) summary_.marks.push_back(hash);
 }
 
 void TableSummarizer::AddDeleteRange(KeyRange range, uint64_t sequence) {
-  summary_.tombstone_bytes += std::ssize(range.begin) + std::ssize(range.end);
+  TallyDelete(range.begin, std::ssize(range.begin) + std::ssize(range.end));
   summary_.deleted_ranges.push_back({std::move(range), sequence});
 }
 
+void TableSummarizer::TallyDelete(std::string_view key, int64_t bytes) {
+  whole_.AddDelete(bytes);
+  keyspaces_.Of(key).AddDelete(bytes);
+}
+
 TableSummary TableSummarizer::Finish() {
-  summary_.expiry = expiry_.Build();
+  static_cast<Tally&>(summary_) = whole_.Build();
+  summary_.keyspaces = keyspaces_.Build();
+  if (summary_.keyspaces.size() == 1) summary_.keyspaces.clear();
   return std::move(summary_);
 }
 

@@ -11,7 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/key_range.h"
 #include "ebbkv/options.h"
-#include "storage/expiry_histogram.h"
+#include "storage/keyspace_tally.h"
 #include "storage/record.h"
 
 namespace ebbkv::storage {
@@ -27,7 +27,7 @@ struct DeletedRange {
 // from samples. Whether a record is sampled depends only on its key and size, so it stays sampled
 // through every compaction. A table that holds a sampled key without sampling it leaves a mark.
 // A sample is then hidden exactly when a newer table samples, marks or range-deletes its key.
-struct TableSummary {
+struct TableSummary : Tally {
   // One record is sampled for about this many bytes.
   static constexpr int64_t kSampleBytes = 256 * kKiB;
 
@@ -38,24 +38,15 @@ struct TableSummary {
     Deadline deadline;
   };
 
-  int64_t record_bytes = 0;        // Keys and records of puts.
-  int64_t tombstone_bytes = 0;     // Keys of deletes.
-  int64_t expiring_key_bytes = 0;  // What is left if every expiring record becomes a tombstone.
-  ExpiryHistogram expiry;
   std::vector<Sample> samples;
   std::vector<uint64_t> marks;
   std::vector<DeletedRange> deleted_ranges;
+  // Empty if it has only one, or was written before tables told them apart.
+  std::vector<KeyspaceTally> keyspaces;
 
   static std::optional<TableSummary> Decode(std::string_view bytes);
   std::string Encode() const;
-
-  int64_t bytes() const { return record_bytes + tombstone_bytes; }
-  // What a rewrite frees at `time` when each expired record has to leave a tombstone.
-  int64_t ExpiredValueBytes(Time time) const;
 };
-
-// The first eight bytes of a key, padded with zeros, as a number that sorts as keys do.
-uint64_t KeyHead(std::string_view key);
 
 // The hashes of all keys that some table has sampled. Thread-safe.
 class SampledKeys {
@@ -82,9 +73,12 @@ class TableSummarizer {
   TableSummary Finish();
 
  private:
+  void TallyDelete(std::string_view key, int64_t bytes);
+
   SampledKeys& sampled_keys_;
   TableSummary summary_;
-  ExpiryHistogram::Builder expiry_;
+  TallyBuilder whole_{/*max_samples=*/8192};
+  KeyspaceTallies keyspaces_{/*max_keyspaces=*/256, /*max_samples=*/2048};
 };
 
 }  // namespace ebbkv::storage

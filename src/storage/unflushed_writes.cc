@@ -1,5 +1,10 @@
 #include "storage/unflushed_writes.h"
 
+#include <algorithm>
+#include <iterator>
+
+#include "ebbkv/options.h"
+
 namespace ebbkv::storage {
 namespace {
 
@@ -7,20 +12,23 @@ namespace {
 constexpr int64_t kSliceBytes = 2 * kMiB;
 // Few, because sorting them happens on the write path.
 constexpr size_t kSamplesPerSlice = 512;
+constexpr size_t kKeyspacesPerSlice = 32;
 
 }  // namespace
 
 int64_t UnflushedWrites::Report::FlushBytes(Time time) const {
   int64_t bytes = 0;
-  for (const TableSummary& slice : slices) bytes += slice.bytes() - slice.ExpiredValueBytes(time);
+  for (const auto& [keyspace, slice] : slices)
+    bytes += slice.bytes() - slice.ExpiredValueBytes(time);
   return bytes;
 }
 
 void UnflushedWrites::Add(const Entry& entry, uint64_t sequence) {
   newest_ = entry.stamp.time();
+  inflow_.AdvanceTo(newest_);
   if (!last_is_open_) {
     slices_.emplace_back().oldest = newest_;
-    open_expiry_ = ExpiryHistogram::Builder(kSamplesPerSlice);
+    open_ = KeyspaceTallies(kKeyspacesPerSlice, kSamplesPerSlice);
     last_is_open_ = true;
   }
   Slice& slice = slices_.back();
@@ -28,20 +36,21 @@ void UnflushedWrites::Add(const Entry& entry, uint64_t sequence) {
   slice.effects += std::ssize(entry.effects);
   for (const Effect& effect : entry.effects) {
     const int64_t bytes = effect.bytes();
-    const bool is_put = effect.kind == Effect::Kind::kPut;
     added_bytes_ += bytes;
-    (is_put ? slice.summary.record_bytes : slice.summary.tombstone_bytes) += bytes;
+    slice.bytes += bytes;
     slice.deletes_range |= effect.kind == Effect::Kind::kDeleteRange;
-    if (effect.deadline) {
-      slice.summary.expiring_key_bytes += std::ssize(effect.key);
-      open_expiry_.Add(*effect.deadline, bytes);
+    if (effect.kind == Effect::Kind::kPut) {
+      open_.Of(effect.key).AddPut(effect.key, bytes, effect.deadline);
+      inflow_.Add(bytes, effect.deadline);
+    } else {
+      open_.Of(effect.key).AddDelete(bytes);
     }
   }
-  if (slice.summary.bytes() >= kSliceBytes) CloseSlice();
+  if (slice.bytes >= kSliceBytes) CloseSlice();
 }
 
 void UnflushedWrites::CloseSlice() {
-  if (last_is_open_) slices_.back().summary.expiry = open_expiry_.Build();
+  if (last_is_open_) slices_.back().keyspaces = open_.Build();
   last_is_open_ = false;
 }
 
@@ -52,7 +61,7 @@ void UnflushedWrites::DropThrough(uint64_t sequence) {
 
 int64_t UnflushedWrites::bytes() const {
   int64_t bytes = 0;
-  for (const Slice& slice : slices_) bytes += slice.summary.bytes();
+  for (const Slice& slice : slices_) bytes += slice.bytes;
   return bytes;
 }
 
@@ -62,11 +71,11 @@ UnflushedWrites::Report UnflushedWrites::Describe() const {
   report.oldest = slices_.front().oldest;
   report.newest = newest_;
   for (const Slice& slice : slices_) {
-    report.slices.push_back(slice.summary);
+    std::ranges::copy(slice.keyspaces, std::back_inserter(report.slices));
     report.effects += slice.effects;
     report.deletes_range |= slice.deletes_range;
   }
-  if (last_is_open_) report.slices.back().expiry = open_expiry_.Build();
+  if (last_is_open_) std::ranges::move(open_.Build(), std::back_inserter(report.slices));
   return report;
 }
 

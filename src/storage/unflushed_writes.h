@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "storage/entry.h"
-#include "storage/table_summary.h"
+#include "storage/inflow.h"
+#include "storage/keyspace_tally.h"
 
 namespace ebbkv::storage {
 
@@ -13,8 +14,8 @@ namespace ebbkv::storage {
 class UnflushedWrites {
  public:
   struct Report {
-    // Sizes and deadlines, in slices. Overwrites among them are not seen.
-    std::vector<TableSummary> slices;
+    // Sizes and deadlines, in slices of one keyspace each. Overwrites among them are not seen.
+    std::vector<KeyspaceTally> slices;
     int64_t effects = 0;
     bool deletes_range = false;
     Time oldest;
@@ -35,10 +36,13 @@ class UnflushedWrites {
   // Every byte ever added.
   int64_t added_bytes() const { return added_bytes_; }
   Report Describe() const;
+  // Of recent writes, flushed or not.
+  const Inflow& inflow() const { return inflow_; }
 
  private:
   struct Slice {
-    TableSummary summary;
+    std::vector<KeyspaceTally> keyspaces;  // Once it is closed.
+    int64_t bytes = 0;
     uint64_t last_sequence = 0;
     int64_t effects = 0;
     bool deletes_range = false;
@@ -47,7 +51,8 @@ class UnflushedWrites {
 
   std::deque<Slice> slices_;
   bool last_is_open_ = false;
-  ExpiryHistogram::Builder open_expiry_;
+  KeyspaceTallies open_{0, 0};
+  Inflow inflow_;
   Time newest_;
   int64_t added_bytes_ = 0;
 };

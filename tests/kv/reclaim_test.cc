@@ -44,6 +44,30 @@ TEST_F(ReclaimTest, AnIdleStoreGivesBackExpiredData) {
   ExpectDiskBackInTime(kKeys / 10 + 100);
 }
 
+TEST_F(ReclaimTest, AHurryWaitsNeitherForTheDeadlineNorForTheSlack) {
+  for (const bool enabled : {true, false}) {
+    options.reclaim.enabled = enabled;
+    Restart();
+    Load("k", 4000, 1000);
+    Load("k", 4000, 1000, Expiry::After(1s), 0, 20);
+    Flush();
+    Load("unflushed", 100, 1000, Expiry::After(1s));
+    Idle(2s);
+    ASSERT_GT(Audit().usage.dead_bytes, 300'000);
+
+    node().HurryReclaim(node().Now());
+    EXPECT_TRUE(node().GetStats().reclaim_hurried);
+    Idle(2s);
+    EXPECT_EQ(Audit().expired_bytes, 0);
+    EXPECT_LT(Audit().usage.dead_bytes, 10'000);
+    EXPECT_EQ(Audit().live_keys, 3800);
+    const Stats stats = node().GetStats();
+    EXPECT_FALSE(stats.reclaim_hurried);
+    EXPECT_GT(stats.reclaim_cost.jobs, 0);
+    EXPECT_GT(stats.reclaim_cost.written_bytes, 3'000'000);
+  }
+}
+
 TEST_F(ReclaimTest, LargeValues) {
   Load("short", 40, kMiB, Expiry::After(1min));
   Load("short", 40, kMiB, {}, 5, 10);

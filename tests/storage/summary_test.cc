@@ -70,9 +70,42 @@ TEST(TableSummaryTest, SurvivesEncodingAndRefusesTruncation) {
   EXPECT_EQ(summary.samples.at(0).deadline, kStart);
   EXPECT_EQ(summary.expiry.ExpiredBy(kStart), summary.record_bytes);
   EXPECT_EQ(summary.deleted_ranges.at(0).range.end, "b");
+  EXPECT_EQ(summary.keyspaces.size(), 4);
+  TableSummary without_keyspaces = summary;
+  without_keyspaces.keyspaces.clear();
+  const size_t count_ends = without_keyspaces.Encode().size();
   for (size_t size = 0; size < encoded.size(); ++size) {
-    EXPECT_FALSE(TableSummary::Decode(encoded.substr(0, size))) << size;
+    const bool is_of_an_older_table = size < count_ends && size + sizeof(uint32_t) >= count_ends;
+    EXPECT_EQ(TableSummary::Decode(encoded.substr(0, size)).has_value(), is_of_an_older_table)
+        << size;
   }
+}
+
+TEST(TableSummaryTest, OneWithoutAListOfKeyspacesOpens) {
+  const std::string sizes =
+      "0000000000000064"
+      "0000000000000007"
+      "0000000000000000";
+  std::string bytes;
+  ASSERT_TRUE(absl::HexStringToBytes(sizes, &bytes));
+  ExpiryHistogram().Encode(bytes);
+  bytes.append(3 * sizeof(uint32_t), '\0');  // No samples, marks or deleted ranges.
+  const TableSummary summary = TableSummary::Decode(bytes).value();
+  EXPECT_EQ(summary.record_bytes, 100);
+  EXPECT_EQ(summary.tombstone_bytes, 7);
+  EXPECT_THAT(summary.keyspaces, testing::IsEmpty());
+}
+
+TEST(KeyspaceTalliesTest, PastItsLimitKeyspacesShareATally) {
+  KeyspaceTallies tallies(/*max_keyspaces=*/2, /*max_samples=*/8);
+  for (const char* key : {"\1a", "\2r123x", "\2r124x", "\1b", "\3a", "\2r123y"}) {
+    tallies.Of(key).AddDelete(1);
+  }
+  std::vector<std::pair<KeyspaceTag, int64_t>> counted;
+  for (const auto& [tag, tally] : tallies.Build()) counted.emplace_back(tag, tally.bytes());
+  EXPECT_THAT(counted,
+              testing::ElementsAre(std::pair(TagOf("\1"), 2), std::pair(TagOf("\2r123"), 2),
+                                   std::pair(KeyspaceTag::kUntold, 2)));
 }
 
 // Tables that are already on disk depend on it.
