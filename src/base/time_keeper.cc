@@ -9,6 +9,8 @@ namespace {
 
 // Leap seconds and small NTP steps are not worth an alarm.
 constexpr std::chrono::seconds kToleratedSkew{2};
+// A member that has just started is behind until it has heard from the others.
+constexpr std::chrono::seconds kTimeToBeTold{5};
 
 }  // namespace
 
@@ -26,6 +28,7 @@ TimeKeeper::TimeKeeper(const Clock& clock, Time floor)
 
 TimeKeeper::TimeKeeper(const Clock& clock, Time floor, Told)
     : clock_(clock),
+      told_by_(clock.Elapsed() + kTimeToBeTold),
       follows_wall_clock_(false),
       offset_(floor.time_since_epoch() - clock.Elapsed()) {}
 
@@ -56,6 +59,7 @@ Millis TimeKeeper::Skew() {
 std::optional<Problem> TimeKeeper::Disagreement() {
   const Millis skew = Skew();
   if (!follows_wall_clock_ && skew > kToleratedSkew) {
+    if (clock_.Elapsed() < told_by_) return std::nullopt;
     return Problem{Problem::Kind::kClockAhead,
                    absl::StrCat("the wall clock is ", FormatDuration(skew),
                                 " ahead of the cluster's time, which follows only a majority of "

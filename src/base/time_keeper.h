@@ -44,6 +44,7 @@ class TimeKeeper {
   std::chrono::nanoseconds WallOffset() const;
 
   const Clock& clock_;
+  const std::chrono::nanoseconds told_by_ = std::chrono::nanoseconds::min();
   std::atomic<bool> follows_wall_clock_ = true;
   // Now() is the elapsed time plus this. It only grows.
   std::atomic<std::chrono::nanoseconds> offset_;

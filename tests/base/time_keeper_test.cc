@@ -42,6 +42,15 @@ TEST_F(TimeKeeperTest, HoldsBackFromALargerStepUntilToldTo) {
   EXPECT_FALSE(keeper.Disagreement());
 }
 
+TEST_F(TimeKeeperTest, AMemberThatHasJustStartedDoesNotBlameItsClock) {
+  TimeKeeper member(clock, kStart - 1h, TimeKeeper::Told());
+  EXPECT_FALSE(member.Disagreement());
+  clock.Advance(5s);
+  EXPECT_EQ(member.Disagreement()->kind, Problem::Kind::kClockAhead);
+  member.AdvanceTo(kStart + 5s);
+  EXPECT_FALSE(member.Disagreement());
+}
+
 TEST_F(TimeKeeperTest, NeverStartsBelowTheFloor) {
   TimeKeeper restarted(clock, kStart + 1min);
   clock.Advance(1s);
