@@ -61,34 +61,34 @@ find_installer() {
 # list_items INDENT FILE: the items of a YAML list that start INDENT spaces in.
 list_items() { sed -En "s/ *#.*//; /:\$/d; s/^ {$1}- //p" "$2"; }
 
-# create_env INSTALLER PREFIX FILE
+# create_env PREFIX FILE
 # Names the packages itself, as only `create` means the same to every installer: `env create`
 # rejects --yes in old conda and mamba, and takes "nodefaults" for a channel in conda 26.7.
 create_env() {
-  local packages pip_packages
-  mapfile -t packages < <(list_items 2 "$3")
-  mapfile -t pip_packages < <(list_items 6 "$3")
-  MAMBA_ROOT_PREFIX=$CACHE/mamba "$1" create --yes --prefix "$2" \
+  local installer packages pip_packages
+  installer=$(find_installer) || return
+  mapfile -t packages < <(list_items 2 "$2")
+  mapfile -t pip_packages < <(list_items 6 "$2")
+  MAMBA_ROOT_PREFIX=$CACHE/mamba "$installer" create --yes --prefix "$1" \
     --override-channels --channel conda-forge "${packages[@]}" || return
   ((${#pip_packages[@]} == 0)) ||
-    "$2/bin/python" -I -m pip install --quiet --root-user-action=ignore \
+    "$1/bin/python" -I -m pip install --quiet --root-user-action=ignore \
       --cache-dir "$CACHE/pip" "${pip_packages[@]}"
 }
 
-# Prints the prefix of the environment that a file describes, creating it if need be.
-# The prefix is named after the file's content, so a changed pin gives a fresh environment.
-ensure_env() {
-  local name=$1 file=$2 prefix installer
+# ensure_prefix NAME FILE CREATE: prints the prefix of the environment that FILE describes, after
+# `CREATE PREFIX FILE` if need be. It is named after FILE's content, so a new pin gives a new one.
+ensure_prefix() {
+  local name=$1 file=$2 create=$3 prefix
   prefix=$CACHE/envs/$name-$(grep -v '^#' "$file" | sha256sum | cut -c1-12)
   mkdir -p "$CACHE/envs"
   (
     flock 9
     [[ -e $prefix/.complete ]] && exit
-    installer=$(find_installer) || exit
     say "Installing the $name environment in $prefix"
     rm -rf "$prefix"
     # Not --quiet, with which micromamba does not even say why it failed.
-    if ! create_env "$installer" "$prefix" "$file" &>"$prefix.log" </dev/null; then
+    if ! "$create" "$prefix" "$file" &>"$prefix.log" </dev/null; then
       tail -n 20 "$prefix.log" >&2
       die "could not install $file; mend the cause above (all in $prefix.log), then run this again"
     fi
@@ -96,3 +96,5 @@ ensure_env() {
   ) 9>"$prefix.lock" || return
   echo "$prefix"
 }
+
+ensure_env() { ensure_prefix "$1" "$2" create_env; }
