@@ -18,6 +18,11 @@ on_files() {
 
 in_clients() { "$ROOT/tests/clients/with_toolchains.sh" "$@"; }
 
+in_web() {
+  use_toolchain
+  (cd "$ROOT/web" && PATH=$NODE/bin:$PATH "$ROOT/tools/npm.sh" "$@")
+}
+
 in_binding() {
   use_toolchain
   (cd "$ROOT/src/raft/binding" && PATH=$RUST/bin:$PATH CARGO_TARGET_DIR=$ROOT/build/cargo "$ROOT/tools/cargo.sh" "$@")
@@ -33,6 +38,7 @@ fix_sources() {
   in_binding fmt
   # What eslint cannot fix, the checks that follow report.
   in_clients node node_modules/.bin/eslint --fix >/dev/null || true
+  in_web run --silent fix >/dev/null || true
 }
 
 lint_format() {
@@ -50,7 +56,15 @@ lint_python() {
   say "ruff and mypy"
   "$LINTERS/ruff" check --quiet
   "$LINTERS/ruff" format --quiet --check || die "some Python is not formatted; run ./dev lint --fix"
-  on_files 'tools/*.py' 'bench/*.py' -- "$LINTERS/mypy" --no-error-summary
+  local python
+  python=$(env_prefix dashboard)/bin/python
+  on_files 'tools/*.py' 'bench/*.py' -- "$LINTERS/mypy" --no-error-summary \
+    --python-executable "$python"
+}
+
+lint_web() {
+  say "tsc, eslint and prettier on the dashboard"
+  in_web run --silent lint
 }
 
 lint_client_tests() {
@@ -96,6 +110,7 @@ cmd_lint() {
   lint_format
   lint_shell
   lint_python
+  lint_web
   lint_client_tests
   lint_binding
   lint_tidy

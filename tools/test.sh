@@ -54,9 +54,11 @@ cmd_test() {
   [[ $# -eq 0 || $* == --all ]] || die "usage: ./dev test [--all]"
   cmd_build ebbkv_program unit_tests
   run_unit_tests "$ROOT/build"
+  in_web run --silent test
   if [[ $# -eq 0 ]]; then
     run_pytest python tests/process tests/tooling -m 'not slow and not privileged'
-    say "NOT RUN: Valkey, real clients, the full disk, the package, faults, sanitizers, fuzzing."
+    say "NOT RUN: Valkey, real clients, the browser and the REST API, Prometheus, the full disk,"
+    say "the package, faults, sanitizers, fuzzing."
     say "./dev test --all runs those too."
     return
   fi
@@ -64,6 +66,7 @@ cmd_test() {
   cmd_sanitize
   cmd_races
   run_pytest clients tests/clients
-  run_pytest python tests/process tests/tooling tests/differential
+  run_pytest dashboard tests/dashboard
+  run_pytest python tests/process tests/tooling tests/differential tests/monitoring
   run_fault_tests
 }

@@ -4,7 +4,16 @@ find_package(httplib REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 
-ebbkv_layer(admin PROTOBUF http.cc metrics.cc reporter.cc routes.cc service.cc status_json.cc)
+# Apart from the rest, so that their tests build without the dashboard and the libraries.
+ebbkv_layer(admin_parts guard.cc history.cc log_tail.cc)
+target_link_libraries(ebbkv_admin_parts PUBLIC ebbkv_base)
+
+ebbkv_layer(admin PROTOBUF arguments.cc http.cc informant.cc key_api.cc keyspace_names.cc
+  metrics.cc node_api.cc pages.cc region_api.cc reporter.cc routes.cc service.cc status_json.cc)
+# Optimising these would slow the build by more than it could ever save.
+set_source_files_properties(arguments.cc key_api.cc status_json.cc PROPERTIES
+  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+include(pages.cmake)
 target_link_libraries(ebbkv_admin
-  PUBLIC ebbkv_coordinator ebbkv_rpc
+  PUBLIC ebbkv_admin_parts ebbkv_coordinator ebbkv_rpc
   PRIVATE ebbkv_proto httplib::httplib nlohmann_json::nlohmann_json prometheus-cpp::core)

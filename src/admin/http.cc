@@ -10,8 +10,39 @@ namespace ebbkv::admin {
 namespace {
 
 constexpr size_t kThreads = 4;
+// A browser opens six connections, and some of them before it has anything to ask.
+constexpr size_t kMaxThreads = 64;
 constexpr size_t kMaxWaitingConnections = 128;
 constexpr size_t kMaxBodyBytes = size_t{64} * 1024;
+constexpr size_t kMaxPathBytes = 256;
+
+HttpRequest Translate(const httplib::Request& in) {
+  return {.method = in.method == "HEAD" ? "GET" : in.method,
+          .path = in.path,
+          .query = {in.params.begin(), in.params.end()},
+          .body = in.body,
+          .authorization = in.get_header_value("Authorization"),
+          .host = in.get_header_value("Host"),
+          .origin = in.get_header_value("Origin"),
+          .fetch_site = in.get_header_value("Sec-Fetch-Site"),
+          .user_agent = in.get_header_value("User-Agent")};
+}
+
+void Send(HttpResponse response, httplib::Response& out) {
+  out.status = response.status;
+  if (response.status == 401) out.set_header("WWW-Authenticate", "Basic realm=\"EbbKV\"");
+  out.set_content(std::move(response.body), response.content_type);
+}
+
+// Pages run only our own script, talk only to this node, and cannot be framed.
+httplib::Headers SafetyHeaders() {
+  return {{"Cache-Control", "no-store"},
+          {"Content-Security-Policy",
+           "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+          {"Cross-Origin-Resource-Policy", "same-origin"},
+          {"Referrer-Policy", "same-origin"},
+          {"X-Content-Type-Options", "nosniff"}};
+}
 
 }  // namespace
 
@@ -28,7 +59,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Address address,
   std::unique_ptr<HttpServer> http(new HttpServer(tls));
   httplib::Server& server = *http->server_;
   server.new_task_queue = [] {
-    return new httplib::ThreadPool(kThreads, kThreads, kMaxWaitingConnections);
+    return new httplib::ThreadPool(kThreads, kMaxThreads, kMaxWaitingConnections);
   };
   server.set_keep_alive_max_count(1);  // An idle connection would hold a thread.
   server.set_keep_alive_timeout(2);
@@ -39,19 +70,26 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Address address,
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   });
 
+  server.set_default_headers(SafetyHeaders());
   const auto serve = [handler = std::move(handler)](const httplib::Request& in,
                                                     httplib::Response& out) {
-    HttpResponse response = handler({.method = in.method == "HEAD" ? "GET" : in.method,
-                                     .path = in.path,
-                                     .authorization = in.get_header_value("Authorization"),
-                                     .from_web_page = in.has_header("Origin")});
-    out.status = response.status;
-    if (response.status == 401) out.set_header("WWW-Authenticate", "Basic realm=\"EbbKV\"");
-    out.set_header("X-Content-Type-Options", "nosniff");
-    out.set_content(std::move(response.body), response.content_type);
-    return httplib::Server::HandlerResponse::Handled;
+    Send(handler(Translate(in)), out);
   };
-  server.set_pre_routing_handler(serve);
+  // httplib reads a body only for a route of its own, and matches those by a recursive regex.
+  server.Post(".*", serve);
+  server.set_pre_routing_handler([serve](const httplib::Request& in, httplib::Response& out) {
+    const bool has_body = in.has_header("Content-Length") || in.has_header("Transfer-Encoding");
+    if (in.method == "POST" && has_body && in.path.size() <= kMaxPathBytes) {
+      return httplib::Server::HandlerResponse::Unhandled;
+    }
+    serve(in, out);
+    return httplib::Server::HandlerResponse::Handled;
+  });
+  server.set_error_handler([](const httplib::Request&, httplib::Response& out) {
+    if (out.status != 413) return;
+    Send(HttpResponse::Line(413, "the body is too large; send up to 64 KiB of application/json"),
+         out);
+  });
 
   const int port = address.port == 0 ? server.bind_to_any_port(address.ip) : address.port;
   const bool bound = address.port == 0 ? port > 0 : server.bind_to_port(address.ip, port);

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "absl/status/statusor.h"
+#include "admin/http_message.h"
 #include "base/address.h"
 #include "tls/files.h"
 
@@ -16,19 +17,6 @@ class Server;
 
 // The little HTTP that we need, so that only one file has to compile cpp-httplib.
 namespace ebbkv::admin {
-
-struct HttpRequest {
-  std::string method;
-  std::string path;
-  std::string authorization;
-  bool from_web_page = false;  // It has an Origin header.
-};
-
-struct HttpResponse {
-  int status = 200;
-  std::string content_type = "text/plain; charset=utf-8";
-  std::string body;
-};
 
 // Serves on threads of its own until it is destroyed.
 class HttpServer {

@@ -33,26 +33,23 @@ class Family {
   MetricFamily& family_;
 };
 
-MetricFamily BatchLatency(const redis::Activity& activity) {
-  const auto& bounds = redis::Activity::kLatencyBounds;
+MetricFamily Histogram(const char* name, const char* help, const Latencies& latencies) {
+  const auto& bounds = Latencies::kBounds;
   prometheus::ClientMetric metric;
   auto& histogram = metric.histogram;
-  histogram.sample_sum = activity.latency_seconds;
-  for (size_t i = 0; i < activity.latency_counts.size(); ++i) {
-    histogram.sample_count += activity.latency_counts[i];
+  histogram.sample_sum = latencies.seconds;
+  for (size_t i = 0; i < latencies.counts.size(); ++i) {
+    histogram.sample_count += latencies.counts[i];
     histogram.bucket.push_back(
         {histogram.sample_count,
          i < bounds.size() ? bounds[i] : std::numeric_limits<double>::infinity()});
   }
-  return {"ebbkv_redis_batch_seconds",
-          "Time to answer a command, or a pipeline's commands together.",
-          MetricType::Histogram,
-          {metric}};
+  return {name, help, MetricType::Histogram, {metric}};
 }
 
 }  // namespace
 
-std::string MetricsText(const NodeReport& report) {
+std::string MetricsText(const NodeReport& report, std::span<const KeyspaceBytes> keyspaces) {
   std::vector<MetricFamily> families;
   const auto gauge = [&](const char* name, const char* help) {
     return Family(families.emplace_back(name, help, MetricType::Gauge));
@@ -83,12 +80,24 @@ std::string MetricsText(const NodeReport& report) {
   gauge("ebbkv_oldest_overdue_seconds", "How long the oldest overdue byte has been so.")
       .Add(Seconds(usage.oldest_overdue));
   gauge("ebbkv_disk_bytes", "Allocated to the data directory.").Add(usage.disk_bytes);
+  gauge("ebbkv_disk_free_bytes", "Free on the data directory's file system.")
+      .Add(stats.disk_free_bytes);
+  gauge("ebbkv_disk_capacity_bytes", "The size of that file system.")
+      .Add(stats.disk_capacity_bytes);
+  Family live = gauge("ebbkv_keyspace_live_bytes", "Live bytes of the largest keyspaces.");
+  for (const KeyspaceBytes& bytes : keyspaces) live.Add(bytes.live, "keyspace", bytes.name);
+  Family dead = gauge("ebbkv_keyspace_dead_bytes", "Dead bytes of the largest keyspaces.");
+  for (const KeyspaceBytes& bytes : keyspaces) dead.Add(bytes.dead, "keyspace", bytes.name);
   gauge("ebbkv_expiring_bytes", "Live bytes that expire within this span.")
       .Add(usage.forecast.minute, "within", "minute")
       .Add(usage.forecast.hour, "within", "hour")
       .Add(usage.forecast.day, "within", "day");
   counter("ebbkv_reclaimed_bytes_total", "Dead bytes that have left the disk.")
       .Add(stats.reclaimed_bytes);
+  counter("ebbkv_reclaim_rewritten_bytes_total", "Written by reclaim's own compactions.")
+      .Add(stats.reclaim_cost.written_bytes);
+  counter("ebbkv_reclaim_busy_seconds_total", "Time that those compactions have taken.")
+      .Add(Seconds(stats.reclaim_cost.busy));
   counter("ebbkv_written_bytes_total", "Bytes written, by cause.")
       .Add(stats.written.user, "by", "user")
       .Add(stats.written.wal, "by", "wal")
@@ -102,18 +111,30 @@ std::string MetricsText(const NodeReport& report) {
   for (const auto& [name, calls] : report.redis.by_command) {
     if (calls > 0) commands.Add(calls, "command", name);
   }
-  families.push_back(BatchLatency(report.redis));
+  families.push_back(Histogram("ebbkv_redis_batch_seconds",
+                               "Time to answer a command, or a pipeline's commands together.",
+                               report.redis.latency));
 
   Family requests = counter("ebbkv_grpc_requests_total", "RawKV requests, alone or in a batch.");
-  for (size_t i = 0; i < report.grpc.size(); ++i) {
-    if (report.grpc[i] > 0) requests.Add(report.grpc[i], "method", tikv::kMethodNames[i]);
+  for (size_t i = 0; i < report.grpc.requests.size(); ++i) {
+    const int64_t calls = report.grpc.requests[i];
+    if (calls > 0) requests.Add(calls, "method", tikv::kMethodNames[i]);
   }
+  families.push_back(Histogram("ebbkv_grpc_batch_seconds",
+                               "Time to answer a RawKV request, or a batch's requests together.",
+                               report.grpc.latency));
 
   if (const auto& cluster = report.cluster) {
     gauge("ebbkv_cluster_nodes", "Nodes of the cluster, as placement sees them.")
         .Add(cluster->nodes_up, "state", "up")
         .Add(cluster->nodes - cluster->nodes_up, "state", "down");
     gauge("ebbkv_cluster_regions", "Regions of the cluster.").Add(cluster->regions);
+    gauge("ebbkv_cluster_placement_reachable", "1 if the leader of placement answers this node.")
+        .Add(cluster->placement_leader != 0);
+    gauge("ebbkv_cluster_leaderless_regions", "Regions that have no leader.")
+        .Add(cluster->leaderless_regions);
+    gauge("ebbkv_cluster_short_regions", "Regions with a leader, but too few current replicas.")
+        .Add(cluster->short_regions);
     gauge("ebbkv_replicas", "Replicas on this node.").Add(cluster->replicas);
     gauge("ebbkv_leaders", "Regions that this node leads.").Add(cluster->leaders);
   }

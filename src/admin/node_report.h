@@ -24,6 +24,8 @@ struct ClusterReport {
   int64_t regions = 0;
   int64_t replicas = 0;  // On this node, as are the leaders.
   int64_t leaders = 0;
+  int64_t leaderless_regions = 0;
+  int64_t short_regions = 0;
   bool healthy = false;  // Every region has a leader and its replicas.
 };
 
@@ -32,7 +34,7 @@ struct NodeReport {
   Stats stats;
   ReclaimOptions reclaim;
   redis::Activity redis;
-  tikv::Activity grpc{};
+  tikv::Activity grpc;
   int64_t uptime_seconds = 0;
   std::optional<ClusterReport> cluster;
 };

@@ -10,12 +10,25 @@ constexpr Millis kPatience{500};
 
 }  // namespace
 
-NodeReport Reporter::Report() const {
+NodeReport Reporter::ReportOwn() const {
   NodeReport report{node_.GetStats(), node_.options().reclaim, redis_(), tikv_.GetActivity(),
                     (std::chrono::steady_clock::now() - started_) / std::chrono::seconds(1)};
   std::ranges::move(coordinator_.Problems(), std::back_inserter(report.stats.problems));
+  return report;
+}
+
+NodeReport Reporter::Report() const {
+  NodeReport report = ReportOwn();
   if (!node_.alone()) report.cluster = ReportCluster(report.stats.problems);
   return report;
+}
+
+v1::Cluster Reporter::Survey(bool with_regions) const {
+  auto described = coordinator_.Describe(with_regions, kPatience);
+  if (described.ok()) return *std::move(described);
+  v1::Cluster recalled = coordinator_.Recall(with_regions);
+  recalled.set_trouble(described.status().message());
+  return recalled;
 }
 
 ClusterReport Reporter::ReportCluster(std::vector<Problem>& problems) const {
@@ -28,6 +41,8 @@ ClusterReport Reporter::ReportCluster(std::vector<Problem>& problems) const {
 
   report.placement_leader = cluster->placement_leader();
   report.regions = cluster->region_count();
+  report.leaderless_regions = cluster->leaderless_regions();
+  report.short_regions = cluster->short_regions();
   for (const v1::Cluster::Node& node : cluster->nodes()) {
     if (node.state() == v1::Cluster::Node::TOMBSTONE) continue;
     ++report.nodes;

@@ -23,10 +23,15 @@ class Reporter {
         tikv_(tikv) {}
 
   kv::Node& node() const { return node_; }
+  const placement::Members& members() const { return members_; }
   coordinator::Coordinator& coordinator() const { return coordinator_; }
 
   // In a cluster it waits for placement, though not for long.
   NodeReport Report() const;
+  // Without the cluster, and without waiting.
+  NodeReport ReportOwn() const;
+  // As placement has it. Failing that, as this node recalls it, with the failure as its trouble.
+  v1::Cluster Survey(bool with_regions) const;
 
  private:
   ClusterReport ReportCluster(std::vector<Problem>& problems) const;

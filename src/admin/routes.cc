@@ -4,108 +4,117 @@
 #include <array>
 #include <utility>
 
-#include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "admin/metrics.h"
+#include "admin/pages.h"
 #include "admin/status_json.h"
-#include "base/password.h"
+#include "base/numbers.h"
 
 namespace ebbkv::admin {
 namespace {
 
-HttpResponse Text(int status, std::string_view line) {
-  return {.status = status, .body = absl::StrCat(line, "\n")};
+// TiKV's Java client and tools choose their API version by this.
+Answer GetConfig(const Call& /*call*/) {
+  return R"({"storage":{"api-version":1,"enable-ttl":true}})"
+         "\n";
 }
 
-// From Bearer, or from Basic with any user name.
-std::string PasswordIn(std::string_view authorization) {
-  const std::string_view credentials = authorization.substr(authorization.find(' ') + 1);
-  if (absl::StartsWithIgnoreCase(authorization, "Bearer ")) return std::string(credentials);
-  std::string pair;
-  if (!absl::StartsWithIgnoreCase(authorization, "Basic ") ||
-      !absl::Base64Unescape(credentials, &pair)) {
-    return "";
-  }
-  return pair.substr(pair.find(':') + 1);
+Answer GetHealth(const Call& call) {
+  const bool takes_writes = call.reporter.node().store().MeasureHeadroom().for_growth > 0 &&
+                            !std::ranges::contains(call.reporter.coordinator().Problems(),
+                                                   Problem::Kind::kStorageError, &Problem::kind);
+  if (takes_writes) return "ok\n";
+  return absl::UnavailableError("writes are refused; see /status");
 }
 
-class Router {
- public:
-  Router(const Reporter& reporter, std::string password)
-      : reporter_(reporter), password_(std::move(password)) {}
+Answer GetMetrics(const Call& call) {
+  return MetricsText(call.reporter.Report(), call.informant.LargestKeyspaces());
+}
 
-  HttpResponse operator()(const HttpRequest& request) const {
-    static constexpr auto kRoutes = std::to_array<Route>({
-        {"GET", "/config", &Router::Config},
-        {"GET", "/healthz", &Router::Health},
-        {"GET", "/metrics", &Router::Metrics},
-        {"GET", "/status", &Router::Status},
-        {"GET", kStatusPath, &Router::Status},
-        {"POST", kAcceptClockPath, &Router::AcceptClock},
-    });
-    const bool open = password_.empty() || request.path == "/healthz" || request.path == "/config";
-    if (!open && !PasswordMatches(PasswordIn(request.authorization), password_)) {
-      return Text(401,
-                  "this node needs its password; give it with --password-file, or by Basic or "
-                  "Bearer authentication");
-    }
-    const auto* route = std::ranges::find(kRoutes, request.path, &Route::path);
-    if (route == kRoutes.end()) return Text(404, "no such page; try /status, /metrics or /healthz");
-    if (route->method != request.method) return Text(405, absl::StrCat("use ", route->method));
-    if (request.method != "GET" && request.from_web_page) {
-      return Text(403, "web pages may not change this node");
-    }
-    return (this->*route->answer)();
-  }
+Answer GetStatus(const Call& call) { return StatusJson(call.reporter.Report()); }
 
- private:
-  struct Route {
-    std::string_view method;
-    std::string_view path;
-    HttpResponse (Router::*answer)() const;
-  };
+Answer AcceptClock(const Call& call) {
+  const absl::Status status = call.reporter.node().AcceptClock();
+  return status.ok() ? GetStatus(call) : absl::UnavailableError(status.message());
+}
 
-  // TiKV's Java client and tools choose their API version by this.
-  HttpResponse Config() const {  // NOLINT(readability-convert-member-functions-to-static): a route.
-    return {.content_type = "application/json",
-            .body = R"({"storage":{"api-version":1,"enable-ttl":true}})"
-                    "\n"};
-  }
-
-  HttpResponse Health() const {
-    const bool takes_writes = reporter_.node().store().MeasureHeadroom().for_growth > 0 &&
-                              !std::ranges::contains(reporter_.coordinator().Problems(),
-                                                     Problem::Kind::kStorageError, &Problem::kind);
-    return takes_writes ? Text(200, "ok") : Text(503, "writes are refused; see /status");
-  }
-
-  HttpResponse Metrics() const {
-    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
-            .body = MetricsText(reporter_.Report())};
-  }
-
-  HttpResponse Status() const {
-    return {.content_type = "application/json", .body = StatusJson(reporter_.Report())};
-  }
-
-  HttpResponse AcceptClock() const {
-    const absl::Status status = reporter_.node().AcceptClock();
-    return status.ok() ? Status() : Text(503, status.message());
-  }
-
-  const Reporter& reporter_;
-  std::string password_;
+struct Route {
+  std::string_view method;
+  std::string_view path;
+  Answer (*answer)(const Call&);
+  Audience audience = Audience::kApi;
+  std::string_view content_type = "application/json";
 };
+
+constexpr auto kRoutes = std::to_array<Route>({
+    {"GET", "/config", GetConfig, Audience::kAnyone},
+    {"GET", "/healthz", GetHealth, Audience::kAnyone, "text/plain; charset=utf-8"},
+    {"GET", "/metrics", GetMetrics, Audience::kMonitors,
+     "text/plain; version=0.0.4; charset=utf-8"},
+    {"GET", "/status", GetStatus, Audience::kMonitors},
+    {"GET", kStatusPath, GetStatus, Audience::kMonitors},
+    {"POST", kAcceptClockPath, AcceptClock, Audience::kMonitors},
+    {"GET", "/api/v1/cluster", GetCluster},
+    {"GET", "/api/v1/history", GetHistory},
+    {"GET", "/api/v1/forecast", GetForecast},
+    {"GET", "/api/v1/logs", GetLogs},
+    {"POST", "/api/v1/nodes/{id}/drain", DrainNode},
+    {"POST", "/api/v1/nodes/{id}/reclaim", ReclaimNow},
+    {"GET", "/api/v1/regions", ListRegions},
+    {"GET", "/api/v1/regions/{id}", GetRegion},
+    {"POST", "/api/v1/regions/{id}/split", SplitRegion},
+    {"POST", "/api/v1/regions/{id}/transfer", TransferLeader},
+    {"GET", "/api/v1/keyspaces", ListKeyspaces},
+    {"POST", "/api/v1/keys/scan", ScanKeys},
+    {"POST", "/api/v1/keys/get", GetKey},
+});
+
+// The id in `path`, or 0 if the pattern has none. Empty unless they match.
+std::optional<uint64_t> Match(std::string_view pattern, std::string_view path) {
+  constexpr std::string_view kId = "{id}";
+  const size_t at = pattern.find(kId);
+  if (at == std::string_view::npos) return pattern == path ? std::optional(0) : std::nullopt;
+  if (!absl::ConsumePrefix(&path, pattern.substr(0, at)) ||
+      !absl::ConsumeSuffix(&path, pattern.substr(at + kId.size()))) {
+    return std::nullopt;
+  }
+  const std::optional<int64_t> id = ParseInteger(path);
+  return id > 0 ? id : std::nullopt;
+}
+
+int HttpStatusOf(const absl::Status& status) {
+  if (absl::IsInvalidArgument(status)) return 400;
+  if (absl::IsNotFound(status)) return 404;
+  if (absl::IsFailedPrecondition(status) || absl::IsAlreadyExists(status)) return 409;
+  return 503;
+}
+
+HttpResponse Serve(const Backend& backend, const Guard& guard, const HttpRequest& request) {
+  const auto* route = std::ranges::find_if(
+      kRoutes, [&](const Route& one) { return Match(one.path, request.path).has_value(); });
+  const bool is_route = route != kRoutes.end();
+  if (auto refusal = guard.Refusal(request, is_route ? route->audience : Audience::kPages)) {
+    return *std::move(refusal);
+  }
+
+  std::optional<HttpResponse> page = FindPage(request.path);
+  if (!is_route && !page) {
+    return HttpResponse::Line(404, "no such page; try /, /metrics or /api/v1/openapi.yaml");
+  }
+  const std::string_view method = is_route ? route->method : "GET";
+  if (request.method != method) return HttpResponse::Line(405, absl::StrCat("use ", method));
+  if (!is_route) return *std::move(page);
+
+  Answer answer = route->answer({backend, request, Match(route->path, request.path).value_or(0)});
+  if (answer.ok()) return {200, std::string(route->content_type), *std::move(answer)};
+  return HttpResponse::Line(HttpStatusOf(answer.status()), answer.status().message());
+}
 
 }  // namespace
 
-HttpServer::Handler Routes(const Reporter& reporter, std::string password) {
-  return Router(reporter, std::move(password));
-}
-
-std::string AuthorizationFor(std::string_view password) {
-  return absl::StrCat("Basic ", absl::Base64Escape(absl::StrCat("default:", password)));
+HttpServer::Handler Routes(const Backend& backend, Guard guard) {
+  return std::bind_front(Serve, backend, std::move(guard));
 }
 
 }  // namespace ebbkv::admin

@@ -1,15 +1,11 @@
 #include "admin/status_json.h"
 
-#include <algorithm>
-#include <nlohmann/json.hpp>
-
+#include "admin/json.h"
 #include "base/time.h"
 #include "base/version.h"
 
 namespace ebbkv::admin {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 void AddUsage(const Usage& usage, const ReclaimOptions& policy, Json& json) {
   json["live_bytes"] = usage.live_bytes;
@@ -23,11 +19,6 @@ void AddUsage(const Usage& usage, const ReclaimOptions& policy, Json& json) {
   json["reclaim"] = {{"after_ms", policy.after.count()},
                      {"slack", policy.slack},
                      {"oldest_overdue_ms", usage.oldest_overdue.count()}};
-}
-
-// A message can quote a path, which need not be UTF-8.
-std::string Dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
@@ -44,6 +35,12 @@ std::string StatusJson(const NodeReport& report) {
   AddUsage(stats.usage, report.reclaim, json);
   json["reclaim"]["blocker"] = stats.reclaim_blocker;
   json["reclaim"]["reclaimed_bytes"] = stats.reclaimed_bytes;
+  json["reclaim"]["hurried"] = stats.reclaim_hurried;
+  json["reclaim"]["jobs"] = stats.reclaim_cost.jobs;
+  json["reclaim"]["rewritten_bytes"] = stats.reclaim_cost.written_bytes;
+  json["reclaim"]["busy_ms"] = stats.reclaim_cost.busy.count();
+  json["disk_free_bytes"] = stats.disk_free_bytes;
+  json["disk_capacity_bytes"] = stats.disk_capacity_bytes;
   json["written"] = {{"user_bytes", stats.written.user},
                      {"wal_bytes", stats.written.wal},
                      {"flush_bytes", stats.written.flush},
@@ -52,7 +49,7 @@ std::string StatusJson(const NodeReport& report) {
                    {"floor_ms", ToUnixMillis(stats.floor)},
                    {"skew_ms", stats.clock_skew.count()}};
   json["redis"] = {{"connections", report.redis.connections}, {"commands", report.redis.commands}};
-  json["grpc"] = {{"requests", std::ranges::fold_left(report.grpc, int64_t{0}, std::plus())}};
+  json["grpc"] = {{"requests", report.grpc.total()}};
   if (const auto& cluster = report.cluster) {
     // As text, since JavaScript would round it.
     json["cluster"] = {
@@ -62,7 +59,7 @@ std::string StatusJson(const NodeReport& report) {
         {"regions", cluster->regions},       {"replicas_here", cluster->replicas},
         {"leaders_here", cluster->leaders}};
   }
-  return Dump(json);
+  return Dump(json, 2);
 }
 
 std::string AuditJson(const storage::AuditReport& report) {
@@ -70,7 +67,7 @@ std::string AuditJson(const storage::AuditReport& report) {
                {"live_keys", report.live_keys},
                {"expired_bytes", report.expired_bytes}};
   AddUsage(report.usage, report.policy, json);
-  return Dump(json);
+  return Dump(json, 2);
 }
 
 }  // namespace ebbkv::admin

@@ -1,5 +1,5 @@
 ebbkv_layer(base
-  address.cc clock.cc glob.cc memcomparable.cc numbers.cc periodic_thread.cc thread_pool.cc
+  address.cc clock.cc glob.cc latency.cc memcomparable.cc numbers.cc periodic_thread.cc thread_pool.cc
   time_keeper.cc units.cc)
 target_link_libraries(ebbkv_base PUBLIC
   absl::any_invocable absl::check absl::flat_hash_map absl::flat_hash_set absl::status_macros

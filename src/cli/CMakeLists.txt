@@ -10,7 +10,7 @@ set(run_once cluster_tools.cc input_files.cc keyspaces.cc main.cc playground.cc 
 set_source_files_properties(${run_once} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(ebbkv_program ${run_once}
-  demo.cc keys.cc listeners.cc logging.cc output.cc query.cc serve.cc session.cc)
+  demo.cc keys.cc listeners.cc logging.cc output.cc query.cc serve.cc session.cc traffic.cc)
 ebbkv_use_headers(ebbkv_program protobuf)
 set_target_properties(ebbkv_program PROPERTIES
   OUTPUT_NAME ebbkv RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -26,6 +26,7 @@ struct ServeFlags {
   Options store;
   redis::ServerOptions redis;  // Its password guards HTTP too.
   Address http_address{"127.0.0.1", kDefaultHttpPort};
+  std::vector<std::string> http_hosts;  // Patterns for its names, in lower case.
   std::optional<Address> grpc_address = Address{"127.0.0.1", kDefaultGrpcPort};
   bool grpc_address_given = false;
   std::string advertise_address;
@@ -46,6 +47,7 @@ struct PlaygroundFlags {
   int nodes = 3;
   std::string data;  // Or else a scratch directory.
   bool free_ports = false;
+  bool load = false;
   bool json = false;
   std::vector<std::string> serve_flags;
 };

@@ -1,5 +1,9 @@
 #include "cli/listeners.h"
 
+#include <unistd.h>
+
+#include <array>
+#include <climits>
 #include <utility>
 
 #include "absl/status/status_macros.h"
@@ -18,6 +22,18 @@ auto Listen(Address address, bool may_move, const LogSink& log, const auto& star
   return start(address);
 }
 
+admin::Guard GuardFor(const ServeFlags& flags) {
+  admin::Guard guard{flags.redis.password, flags.http_hosts, !flags.tls.cert.empty()};
+  std::array<char, HOST_NAME_MAX + 1> machine{};
+  if (gethostname(machine.data(), HOST_NAME_MAX) == 0) {
+    guard.hosts.push_back(admin::HostName(machine.data()));
+  }
+  if (!flags.advertise_address.empty()) {
+    guard.hosts.push_back(admin::HostName(flags.advertise_address));
+  }
+  return guard;
+}
+
 }  // namespace
 
 Listeners::Listeners(kv::Node& node, std::unique_ptr<placement::Placement> placement,
@@ -31,6 +47,7 @@ Listeners::Listeners(kv::Node& node, std::unique_ptr<placement::Placement> place
       admin_(reporter_, placement_->keyspaces) {}
 
 absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node, const ServeFlags& flags,
+                                                            const admin::LogTail& log,
                                                             absl::FunctionRef<bool()> pause) {
   ABSL_ASSIGN_OR_RETURN(auto placement, placement::Placement::Open(node));
   ABSL_ASSIGN_OR_RETURN(auto coordinator,
@@ -45,9 +62,11 @@ absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node, cons
   ABSL_ASSIGN_OR_RETURN(all->redis_,
                         Listen(flags.redis.address, flags.any_port, flags.store.log, start_redis));
 
+  const placement::Keyspaces& keyspaces = all->placement_->keyspaces;
+  const admin::Backend backend{all->reporter_,
+                               all->informant_.emplace(all->reporter_, keyspaces, log), keyspaces};
   const auto start_http = [&](const Address& address) {
-    return admin::HttpServer::Start(address, flags.tls,
-                                    admin::Routes(all->reporter_, flags.redis.password));
+    return admin::HttpServer::Start(address, flags.tls, admin::Routes(backend, GuardFor(flags)));
   };
   ABSL_ASSIGN_OR_RETURN(all->http_,
                         Listen(flags.http_address, flags.any_port, flags.store.log, start_http));

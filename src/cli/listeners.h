@@ -6,6 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "admin/http.h"
+#include "admin/informant.h"
 #include "admin/service.h"
 #include "cli/commands.h"
 #include "redis/server.h"
@@ -17,8 +18,9 @@ namespace ebbkv::cli {
 // A node's three ports, and its part in a cluster, served until this is destroyed.
 class Listeners {
  public:
-  // `node` and `flags` must outlive them. `pause` is as for coordinator::Coordinator::Start().
+  // The first three must outlive them. `pause` is as for coordinator::Coordinator::Start().
   static absl::StatusOr<std::unique_ptr<Listeners>> Start(kv::Node& node, const ServeFlags& flags,
+                                                          const admin::LogTail& log,
                                                           absl::FunctionRef<bool()> pause);
   ~Listeners() { coordinator_->Stop(); }
 
@@ -42,6 +44,7 @@ class Listeners {
   tikv::Store store_;
   std::unique_ptr<redis::Server> redis_;
   admin::Reporter reporter_;
+  std::optional<admin::Informant> informant_;
   std::unique_ptr<admin::HttpServer> http_;
   admin::Service admin_;
   tikv::Advertisement advertisement_;

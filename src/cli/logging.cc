@@ -22,7 +22,7 @@ spdlog::level::level_enum ToSpdlog(LogLevel level) {
 
 }  // namespace
 
-LogSink StandardErrorLog(LogFormat format, LogLevel level) {
+LogSink StandardErrorLog(LogFormat format, LogLevel level, std::shared_ptr<admin::LogTail> tail) {
   const bool json = format == LogFormat::kJson;
   auto logger =
       std::make_shared<spdlog::logger>("ebbkv", std::make_shared<spdlog::sinks::stderr_sink_mt>());
@@ -30,9 +30,10 @@ LogSink StandardErrorLog(LogFormat format, LogLevel level) {
   logger->set_pattern(json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})"
                            : "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v",
                       spdlog::pattern_time_type::utc);
-  return [logger, json](LogLevel level, std::string_view message) {
+  return [logger, json, tail = std::move(tail)](LogLevel level, std::string_view message) {
     if (!logger->should_log(ToSpdlog(level))) return;
     message = absl::StripAsciiWhitespace(message);
+    tail->Add(std::chrono::floor<Millis>(std::chrono::system_clock::now()), level, message);
     logger->log(ToSpdlog(level), json
                                      ? nlohmann::json(message).dump(
                                            -1, ' ', false, nlohmann::json::error_handler_t::replace)

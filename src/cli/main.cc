@@ -38,6 +38,8 @@ void AddOfflineCommands(CLI::App& app, Action& chosen) {
       .add_option("--data", flags.data, "Keeps their data; without it, all is deleted at the end")
       ->type_name("DIR");
   playground.add_flag("--free-ports", flags.free_ports, "Use any free ports, not the usual ones");
+  playground.add_flag("--load", flags.load,
+                      "Make traffic with mixed TTLs, to watch on the dashboard");
   playground.add_flag("--json", flags.json, "Print JSON");
   playground.add_option("serve-flags", flags.serve_flags, "After --, flags for each `ebbkv serve`")
       ->default_str("");

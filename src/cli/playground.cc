@@ -24,6 +24,7 @@
 #include "cli/scratch.h"
 #include "cli/session.h"
 #include "cli/stop_signals.h"
+#include "cli/traffic.h"
 #include "client/admin.h"
 
 namespace ebbkv::cli {
@@ -42,6 +43,21 @@ std::string ForShell(const std::string& word) {
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
   return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+}
+
+// The user's own win, and so does a file of them.
+std::vector<std::string> ServeFlagsOf(const PlaygroundFlags& flags) {
+  std::vector<std::string> words = flags.serve_flags;
+  const auto is_given = [&](const std::string& name) {
+    return std::ranges::any_of(flags.serve_flags, [&](const std::string& word) {
+      return word == name || word.starts_with(name + "=");
+    });
+  };
+  if (!flags.load || is_given("--config")) return words;
+  for (const auto& [name, value] : Traffic::ServeFlags()) {
+    if (!is_given(name)) words.insert(words.end(), {name, value});
+  }
+  return words;
 }
 
 // One `ebbkv serve`, which ends with this object or this process.
@@ -72,7 +88,7 @@ class Child {
     addresses_ = {{"redis", address(redis::ServerOptions().address.port)},
                   {"grpc", address(kDefaultGrpcPort)},
                   {"http", address(kDefaultHttpPort)}};
-    other_flags_ = flags.serve_flags;
+    other_flags_ = ServeFlagsOf(flags);
     if (!join.empty()) other_flags_.insert(other_flags_.end(), {"--join", join});
     std::vector<std::string> command = Command();
     command.insert(command.end(), {"--any-port", "--addr-file", home_ / "addresses"});
@@ -185,10 +201,12 @@ absl::Status Announce(const Children& children, const PlaygroundFlags& flags) {
   const Child& first = *children.front();
   const std::string& redis = children.back()->address("redis");
   return Print(absl::StrFormat(
-      "EbbKV is ready.\n\n%s\nTry:\n  redis-cli -p %s SET k v EX 60\n  %s region list --addr %s\n"
+      "EbbKV is ready.\n\n%s\nThe dashboard is at http://%s/, and on each other node.\n\n"
+      "Try:\n  redis-cli -p %s SET k v EX 60\n  %s region list --addr %s\n"
       "  kill -9 %d\n\nCtrl-C stops all nodes%s.\n",
-      table, redis.substr(redis.rfind(':') + 1), program_invocation_name, first.address("grpc"),
-      children.back()->pid(), flags.data.empty() ? ", and deletes their data" : ""));
+      table, first.address("http"), redis.substr(redis.rfind(':') + 1), program_invocation_name,
+      first.address("grpc"), children.back()->pid(),
+      flags.data.empty() ? ", and deletes their data" : ""));
 }
 
 void Watch(const Children& children, const StopSignals& stop) {
@@ -223,6 +241,12 @@ absl::Status RunPlayground(const PlaygroundFlags& flags) {
     ABSL_RETURN_IF_ERROR(children.back()->Start(flags, join, stop));
   }
   ABSL_RETURN_IF_ERROR(AwaitHealth(*children.front(), stop));
+  std::unique_ptr<Traffic> traffic;
+  if (flags.load) {
+    std::vector<std::string> addresses;
+    for (const auto& child : children) addresses.push_back(child->address("grpc"));
+    ABSL_ASSIGN_OR_RETURN(traffic, Traffic::Start(addresses));
+  }
   ABSL_RETURN_IF_ERROR(Announce(children, flags));
   Watch(children, stop);
   return absl::OkStatus();

@@ -155,15 +155,18 @@ void Announce(const ServeFlags& flags, const Listeners& ports) {
     absl::StrAppend(&banner, "  ", program_invocation_name, " ttl k --addr ", grpc->ToString(),
                     trust, flags.tls.ca.empty() ? "" : " --tls-cert FILE --tls-key FILE", "\n");
   }
-  absl::PrintF("%s  %s status --http-addr %s%s%s\n\n", banner, program_invocation_name,
-               ports.http().ToString(), trust, secured ? " --password-file FILE" : "");
+  absl::PrintF("%s  %s status --http-addr %s%s%s\nThe dashboard is at %s://%s/\n\n", banner,
+               program_invocation_name, ports.http().ToString(), trust,
+               secured ? " --password-file FILE" : "", tls ? "https" : "http",
+               ports.http().ToString());
 }
 
 }  // namespace
 
 absl::Status Serve(ServeFlags flags) {
   const StopSignals stop;
-  const LogSink log = flags.store.log = StandardErrorLog(flags.log_format, flags.log_level);
+  const auto tail = std::make_shared<admin::LogTail>();
+  const LogSink log = flags.store.log = StandardErrorLog(flags.log_format, flags.log_level, tail);
   rpc::RedirectLibraryLog(log);
   ABSL_RETURN_IF_ERROR(LoadTls(flags));
   ABSL_RETURN_IF_ERROR(CheckExposure(flags));
@@ -183,7 +186,7 @@ absl::Status Serve(ServeFlags flags) {
     if (!std::exchange(waited, true)) log(LogLevel::kInfo, "waiting for " + flags.cluster.join);
     return !stop.WaitFor(Millis(200)) && std::chrono::steady_clock::now() < give_up_at;
   };
-  ABSL_ASSIGN_OR_RETURN(auto ports, Listeners::Start(*node, flags, pause));
+  ABSL_ASSIGN_OR_RETURN(auto ports, Listeners::Start(*node, flags, *tail, pause));
   if (!flags.address_file.empty()) {
     ABSL_RETURN_IF_ERROR(WriteAddressFile(flags.address_file, *ports));
   }

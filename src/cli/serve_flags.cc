@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "admin/guard.h"
 #include "base/units.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
@@ -54,6 +55,35 @@ void AddDuration(CLI::App& app, const std::string& name, Millis& target, const c
       ->default_str(FormatDuration(target));
 }
 
+CLI::Option* AddRepeated(CLI::App& app, const std::string& name, std::string_view help,
+                         std::function<absl::Status(std::string_view)> take) {
+  const auto take_all = [name, take = std::move(take)](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      const absl::Status status = take(text);
+      if (!status.ok()) throw CLI::ValidationError(name, std::string(status.message()));
+    }
+  };
+  return app
+      .add_option_function<std::vector<std::string>>(name, take_all,
+                                                     absl::StrCat(help, "; may be repeated"))
+      ->allow_extra_args(false);
+}
+
+// One name, or several with commas between them. A port is left off.
+absl::Status AddHosts(std::string_view text, std::vector<std::string>& hosts) {
+  const auto allowed = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("-_.*").contains(c);
+  };
+  for (const std::string_view given : absl::StrSplit(text, ',', absl::SkipWhitespace())) {
+    hosts.push_back(admin::HostName(absl::StripAsciiWhitespace(given)));
+    if (given.contains('/') || !std::ranges::all_of(hosts.back(), allowed)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("'", given, "' is not a host name; give one such as ebbkv.example.com"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 // "zone=a", or several with commas between them.
 absl::Status AddLabels(std::string_view text, std::map<std::string, std::string>& labels) {
   constexpr size_t kMaxValueBytes = 64;
@@ -93,16 +123,9 @@ void AddClusterFlags(CLI::App& app, ServeFlags& flags) {
             "The gRPC address of a node, which may still be alone, to form a cluster with")
       ->type_name("HOST:PORT");
   AddDuration(app, "--join-timeout", flags.join_timeout, "How long to wait for that node");
-  const auto add_labels = [&cluster](const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) {
-      const absl::Status status = AddLabels(text, cluster.labels);
-      if (!status.ok()) throw CLI::ValidationError("--label", std::string(status.message()));
-    }
-  };
-  app.add_option_function<std::vector<std::string>>(
-         "--label", add_labels, "Replicas are spread over region, zone and host; may be repeated")
-      ->type_name("LEVEL=NAME")
-      ->allow_extra_args(false);
+  AddRepeated(app, "--label", "Replicas are spread over region, zone and host",
+              [&cluster](std::string_view text) { return AddLabels(text, cluster.labels); })
+      ->type_name("LEVEL=NAME");
 
   app.option_defaults()->group("Placement (give all nodes the same)");
   app.add_option("--replicas", policy.replicas, "Of each region")->check(CLI::Range(1, 7));
@@ -156,7 +179,17 @@ void AddServeFlags(CLI::App& app, ServeFlags& flags) {
   AddParsed(app, "--advertise-addr", flags.advertise_address, ParseHostPort,
             "The gRPC address that clients and other nodes are sent to")
       ->type_name("HOST:PORT");
-  AddAddress(app, "--http-addr", flags.http_address, "Where status and metrics are served");
+  const auto resolve_http = [&flags](std::string_view text) {
+    flags.http_hosts.push_back(admin::HostName(text));
+    return Address::Resolve(text);
+  };
+  AddParsed(app, "--http-addr", flags.http_address, resolve_http,
+            "Where the dashboard, the REST API and metrics are served")
+      ->type_name("HOST:PORT")
+      ->default_str(flags.http_address.ToString());
+  AddRepeated(app, "--http-host", "A name that browsers reach it by, as in *.example.com",
+              [&flags](std::string_view text) { return AddHosts(text, flags.http_hosts); })
+      ->type_name("NAME");
   app.add_flag("--any-port", flags.any_port, "Use a free port if the given one is taken");
   app.add_option("--addr-file", flags.address_file,
                  "Holds the addresses in use while the node is ready")

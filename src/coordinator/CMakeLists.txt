@@ -1,5 +1,5 @@
 ebbkv_layer(coordinator PROTOBUF
-  codec.cc coordinator.cc crew.cc doorway.cc driver.cc foreman.cc forwarding.cc joining.cc ledger.cc
+  codec.cc coordinator.cc crew.cc desk.cc doorway.cc driver.cc foreman.cc forwarding.cc joining.cc ledger.cc
   liaison.cc local_regions.cc operations.cc overview.cc paging.cc peers.cc registry.cc router.cc
   spanning.cc split_keys.cc visit.cc wire.cc)
 target_link_libraries(ebbkv_coordinator

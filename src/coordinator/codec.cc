@@ -39,7 +39,7 @@ void List(auto& io, kv::Scan& c) {
 void List(auto& io, kv::Count& c) { io(c.range); }
 void List(auto& io, kv::RandomKey& c) { io(c.range); }
 void List(auto& io, kv::Watch& c) { io(c.key); }
-void List(auto& /*io*/, kv::RaiseFloor& /*c*/) {}
+void List(auto& io, kv::RaiseFloor& c) { io(c.key); }
 void List(auto& io, kv::TakeStamps& c) { io(c.key, c.count); }
 
 void List(auto& io, kv::Result& r) {

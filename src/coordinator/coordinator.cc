@@ -1,10 +1,14 @@
 #include "coordinator/coordinator.h"
 
+#include <algorithm>
+#include <future>
+#include <thread>
 #include <utility>
 
 #include "absl/status/status_macros.h"
 #include "absl/synchronization/blocking_counter.h"
 #include "coordinator/doorway.h"
+#include "coordinator/overview.h"
 
 namespace ebbkv::coordinator {
 
@@ -26,7 +30,7 @@ Coordinator::Coordinator(kv::Node& node, placement::Placement& placement, Settin
       placement_(placement),
       settings_(std::move(settings)),
       grievances_(std::make_unique<Grievances>(node.options().log)),
-      doorway_(std::make_unique<Doorway>(node, placement, settings_, *grievances_)) {}
+      doorway_(std::make_unique<Doorway>(node, placement, settings_, *grievances_, desk_)) {}
 
 Coordinator::~Coordinator() = default;
 
@@ -53,6 +57,7 @@ v1::Cluster Coordinator::DescribeAlone(bool with_regions) const {
   v1::Cluster cluster;
   cluster.set_id(placement_.identity);
   cluster.set_placement_leader(self.id());
+  cluster.set_answered_by(self.id());
   cluster.set_region_count(1);
   v1::Cluster::Node& node = *cluster.add_nodes();
   node.set_id(self.id());
@@ -95,6 +100,81 @@ void Coordinator::SpreadKeyspaces() {
     crew->peers().Ask(node, call, [&](const pb::Reply&) { unanswered.DecrementCount(); });
   }
   unanswered.Wait();
+}
+
+void Coordinator::RaiseFloors() {
+  constexpr size_t kMaxAtOnce = 512;
+  Crew* crew = doorway_->crew();
+  if (crew == nullptr) return;
+  const Time now = node_.Now();
+  const auto give_up_at = Steady::now() + kPatience / 2;
+  std::vector<kv::Key> keys;
+  std::vector<kv::Request> raises;
+  for (const auto& entry : crew->atlas().Since(0)) {
+    if (cluster::PeerOn(entry->region(), placement_.members.self()) == nullptr) continue;
+    keys.emplace_back().stored = entry->ranges.front().begin;
+    raises.push_back({.commands = {kv::RaiseFloor{keys.back()}}});
+  }
+  for (std::span rest(raises); !rest.empty() && Steady::now() < give_up_at;) {
+    std::promise<size_t> promise;
+    std::future<size_t> answered = promise.get_future();
+    crew->router().Submit(
+        rest.first(std::min(rest.size(), kMaxAtOnce)),
+        [promise = std::move(promise)](size_t count) mutable { promise.set_value(count); });
+    rest = rest.subspan(answered.get());
+  }
+  // A follower applies the entry a little after its leader.
+  while (Steady::now() < give_up_at) {
+    const auto floors = node_.store().range_floors().Look();
+    std::erase_if(keys, [&](const kv::Key& key) { return floors.At(key.stored) >= now; });
+    if (keys.empty()) return;
+    std::this_thread::sleep_for(kRetryPause);
+  }
+}
+
+v1::Cluster Coordinator::Recall(bool with_regions) const {
+  const Crew* crew = doorway_->crew();
+  if (crew == nullptr) return DescribeAlone(with_regions);
+  return Recollection(placement_.members, crew->atlas(), settings_.policy, with_regions);
+}
+
+std::vector<absl::StatusOr<std::string>> Coordinator::Inquire(std::span<const NodeId> nodes,
+                                                              const pb::Inquiry& inquiry,
+                                                              Millis patience) {
+  Crew* crew = doorway_->crew();
+  pb::Call call;
+  *call.mutable_inquiry() = inquiry;
+  std::vector<std::future<pb::Reply>> replies;
+  for (const NodeId node : nodes) {
+    std::promise<pb::Reply> promise;
+    replies.push_back(promise.get_future());
+    Respond respond = [promise = std::move(promise)](pb::Reply reply) mutable {
+      promise.set_value(std::move(reply));
+    };
+    if (node == placement_.members.self()) {
+      desk_.Answer(inquiry, std::move(respond));
+    } else if (crew != nullptr) {
+      crew->peers().Ask(node, call, std::move(respond));
+    } else {
+      respond(Elsewhere());
+    }
+  }
+
+  const auto give_up_at = Steady::now() + patience;
+  std::vector<absl::StatusOr<std::string>> answers;
+  for (std::future<pb::Reply>& awaited : replies) {
+    pb::Reply reply =
+        awaited.wait_until(give_up_at) == std::future_status::ready ? awaited.get() : Elsewhere();
+    const absl::Status status = StatusOf(reply);
+    if (reply.elsewhere() || absl::IsUnknown(status)) {
+      answers.emplace_back(absl::UnavailableError("it does not answer"));
+    } else if (status.ok()) {
+      answers.emplace_back(std::move(*reply.mutable_document()));
+    } else {
+      answers.emplace_back(status);
+    }
+  }
+  return answers;
 }
 
 std::vector<Problem> Coordinator::Problems() {

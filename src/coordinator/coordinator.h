@@ -3,11 +3,14 @@
 #include <ebbkv_admin.pb.h>
 
 #include <memory>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/address.h"
+#include "coordinator/desk.h"
 #include "coordinator/settings.h"
 #include "kv/node.h"
 #include "placement/placement.h"
@@ -48,6 +51,17 @@ class Coordinator {
   absl::StatusOr<v1::Outcome> Operate(const v1::Operation& operation);
   // Waits until the nodes that are up have learned of a change to the keyspaces.
   void SpreadKeyspaces();
+  // Waits, for a few seconds at most, until the floors of its replicas have reached the present.
+  void RaiseFloors();
+
+  // The cluster as this node last heard of it, without sizes and loads. Does not wait.
+  v1::Cluster Recall(bool with_regions) const;
+
+  // Answers the inquiries of all nodes, this one included.
+  Desk& desk() { return desk_; }
+  // Asks these nodes at once, and gives their answers in the same order.
+  std::vector<absl::StatusOr<std::string>> Inquire(std::span<const NodeId> nodes,
+                                                   const pb::Inquiry& inquiry, Millis patience);
 
   // What is wrong between this node and others, or with its replicas.
   std::vector<Problem> Problems();
@@ -61,6 +75,7 @@ class Coordinator {
   placement::Placement& placement_;
   const Settings settings_;
   const std::unique_ptr<Grievances> grievances_;
+  Desk desk_;
   const std::unique_ptr<Doorway> doorway_;
 };
 

@@ -21,11 +21,12 @@ absl::Status HasBeenRemoved(NodeId node) {
 }
 
 Crew::Crew(kv::Node& node, placement::Placement& placement, const Settings& settings,
-           Grievances& grievances)
+           Grievances& grievances, Desk& desk)
     : node_(node),
       placement_(placement),
       settings_(settings),
       grievances_(grievances),
+      desk_(desk),
       atlas_(std::bind_front(&Crew::Publish, this)),
       peers_(*this, members_, atlas_, settings.tls),
       router_(node.time(), atlas_, local_, peers_),
@@ -162,6 +163,9 @@ void Crew::Answer(pb::Call call, std::shared_ptr<WatchTable> watches, Respond re
     case pb::Call::kDescribe:
     case pb::Call::kOperate:
       driver_.Answer(std::move(call), std::move(respond));
+      return;
+    case pb::Call::kInquiry:
+      desk_.Answer(call.inquiry(), std::move(respond));
       return;
     case pb::Call::KIND_NOT_SET:
       break;

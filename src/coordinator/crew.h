@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/periodic_thread.h"
+#include "coordinator/desk.h"
 #include "coordinator/driver.h"
 #include "coordinator/grievances.h"
 #include "coordinator/liaison.h"
@@ -18,9 +19,9 @@ namespace ebbkv::coordinator {
 // All that runs in a member of a cluster, wired together. Thread-safe.
 class Crew final : public Office {
  public:
-  // All four must outlive it. Its router holds requests back until Start().
+  // All five must outlive it. Its router holds requests back until Start().
   Crew(kv::Node& node, placement::Placement& placement, const Settings& settings,
-       Grievances& grievances);
+       Grievances& grievances, Desk& desk);
 
   // The node's store has to be a member's. `describe` gives this node as it is now, from what the
   // roster has. Call it once.
@@ -30,6 +31,7 @@ class Crew final : public Office {
 
   kv::Gateway& router() { return router_; }
   const Liaison& liaison() const { return liaison_; }
+  const cluster::Atlas& atlas() const { return atlas_; }
   Peers& peers() { return peers_; }
   // Valid once it has started.
   const pb::Node& self() const { return self_; }
@@ -54,6 +56,7 @@ class Crew final : public Office {
   placement::Members& members_ = placement_.members;
   const Settings& settings_;
   Grievances& grievances_;
+  Desk& desk_;
   pb::Node self_;
   std::atomic<bool> started_ = false;
   mutable absl::Mutex mutex_;

@@ -46,8 +46,12 @@ class Rebuff final : public Wire {
 }  // namespace
 
 Doorway::Doorway(kv::Node& node, placement::Placement& placement, const Settings& settings,
-                 Grievances& grievances)
-    : node_(node), placement_(placement), settings_(settings), grievances_(grievances) {
+                 Grievances& grievances, Desk& desk)
+    : node_(node),
+      placement_(placement),
+      settings_(settings),
+      grievances_(grievances),
+      desk_(desk) {
   if (!node.alone()) HandOver();
 }
 
@@ -95,7 +99,7 @@ void Doorway::Stop() {
 }
 
 void Doorway::HandOver() {
-  owned_crew_ = std::make_unique<Crew>(node_, placement_, settings_, grievances_);
+  owned_crew_ = std::make_unique<Crew>(node_, placement_, settings_, grievances_, desk_);
   node_.HandOver(owned_crew_->router());
   crew_ = owned_crew_.get();
 }

@@ -14,9 +14,9 @@ namespace ebbkv::coordinator {
 // How a node comes to be a member, and lets others in. Thread-safe.
 class Doorway {
  public:
-  // All four must outlive it.
+  // All five must outlive it.
   Doorway(kv::Node& node, placement::Placement& placement, const Settings& settings,
-          Grievances& grievances);
+          Grievances& grievances, Desk& desk);
 
   // As in Coordinator.
   void AddRoutes(rpc::Router& router);
@@ -44,6 +44,7 @@ class Doorway {
   placement::Placement& placement_;
   const Settings& settings_;
   Grievances& grievances_;
+  Desk& desk_;
 
   absl::Mutex founding_mutex_;  // Taken before `mutex_`.
   bool stopped_ ABSL_GUARDED_BY(founding_mutex_) = false;

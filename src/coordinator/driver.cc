@@ -138,7 +138,7 @@ Driver::View Driver::Look() {
 
 absl::Status Driver::Serve(const pb::Call& call, pb::Reply& reply, Respond& respond) {
   if (call.has_report()) return Brief(call.report(), reply);
-  reign_->next_round = {};
+  if (!call.has_describe()) reign_->next_round = {};
   if (call.has_admit()) return Admit(call.admit(), *reply.mutable_admission());
   if (call.has_operate()) return Operate(call.operate(), reply, respond);
   const View view = Look();

@@ -55,6 +55,15 @@ std::string Trouble(const v1::Cluster& cluster, bool complete, int leaderless,
                                          ", or give it up with `ebbkv node remove`"));
 }
 
+// Placement acts on a region from `hot_load` on. People want to see one that stands out sooner.
+double HotLoad(const std::vector<placement::Region>& regions, const placement::Policy& policy) {
+  constexpr double kTimesTheMean = 4;
+  double total = 0;
+  for (const placement::Region& region : regions) total += region.load;
+  const double mean = total / static_cast<double>(std::max<size_t>(regions.size(), 1));
+  return std::clamp(kTimesTheMean * mean, policy.hot_load / 20, policy.hot_load);
+}
+
 }  // namespace
 
 v1::Cluster Overview(const placement::Members& members, const pb::Roster& roster,
@@ -82,6 +91,7 @@ v1::Cluster Overview(const placement::Members& members, const pb::Roster& roster
   }
 
   const int wanted = std::min(policy.replicas, serving);
+  const double hot_load = HotLoad(picture.regions, policy);
   int leaderless = 0;
   int short_of_replicas = 0;
   for (size_t i = 0; i < picture.regions.size(); ++i) {
@@ -109,11 +119,27 @@ v1::Cluster Overview(const placement::Members& members, const pb::Roster& roster
     shown.set_leader(led ? region.leader : 0);
     shown.set_bytes(region.bytes);
     shown.set_load(region.load);
+    shown.set_hot(region.load >= hot_load);
     shown.set_term(sighting.term());
     shown.set_version(sighting.region().version());
     *cluster.add_regions() = std::move(shown);
   }
   cluster.set_trouble(Trouble(cluster, picture.complete, leaderless, short_of_replicas, wanted));
+  cluster.set_leaderless_regions(leaderless);
+  cluster.set_short_regions(short_of_replicas);
+  return cluster;
+}
+
+v1::Cluster Recollection(const placement::Members& members, const cluster::Atlas& atlas,
+                         const placement::Policy& policy, bool with_regions) {
+  const auto roster = members.roster();
+  std::vector<placement::Node> nodes;
+  for (const pb::Node& node : roster->nodes()) nodes.push_back({node.id()});
+  Ledger::Picture picture = Ledger().Draw(atlas.Since(0), Steady::now());
+  picture.reported.assign(picture.regions.size(), true);
+  v1::Cluster cluster = Overview(members, *roster, nodes, picture, policy, with_regions);
+  cluster.set_placement_leader(0);
+  cluster.set_answered_by(members.self());
   return cluster;
 }
 

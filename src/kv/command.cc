@@ -44,6 +44,9 @@ absl::Status Check(const Copy& command) {
   return CheckKey(command.to);
 }
 
+// A region's start may be longer than a client's key.
+absl::Status Check(const RaiseFloor&) { return absl::OkStatus(); }
+
 absl::Status Check(const Scan& command) {
   return command.pattern ? CheckSize("pattern", *command.pattern, 2 * kMaxKeyBytes)
                          : absl::OkStatus();
@@ -72,7 +75,9 @@ bool Holds(std::span<const KeyRange> ranges, const Copy& command) {
   return Holds(ranges, command.from) && Holds(ranges, command.to);
 }
 
-bool Holds(std::span<const KeyRange>, const RaiseFloor&) { return true; }
+bool Holds(std::span<const KeyRange> ranges, const RaiseFloor& command) {
+  return command.key.stored.empty() || Holds(ranges, command.key);
+}
 
 // A failure of the disk is Unavailable too.
 constexpr std::string_view kLeaderlessMark = "ebbkv.Leaderless";

@@ -136,7 +136,9 @@ struct Watch {
 };
 
 // Brings the floor up to the present.
-struct RaiseFloor {};
+struct RaiseFloor {
+  Key key;  // Any of the region that is meant. Without one, whichever region is given the request.
+};
 
 // Takes `count` stamps in a row, from one millisecond. They are above all that `key` has given, and
 // all that the floor had passed before it gave any.

@@ -165,7 +165,7 @@ class Evaluator {
     return absl::OkStatus();
   }
 
-  absl::Status operator()(RaiseFloor) {
+  absl::Status operator()(const RaiseFloor&) {
     draft_.RequireFloor();
     return absl::OkStatus();
   }

@@ -3,7 +3,10 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <numeric>
 #include <string_view>
+
+#include "base/latency.h"
 
 namespace ebbkv::tikv {
 
@@ -29,8 +32,13 @@ inline constexpr auto kMethodNames = std::to_array<std::string_view>(
      "RawDelete", "RawBatchDelete", "RawDeleteRange", "RawScan", "RawBatchScan", "RawChecksum",
      "RawCoprocessor"});
 
-// The requests since the node started, alone or in a batch, by Method.
-using Activity = std::array<int64_t, kMethodNames.size()>;
+// Since the node started.
+struct Activity {
+  std::array<int64_t, kMethodNames.size()> requests{};  // Alone or in a batch, by Method.
+  Latencies latency;                                    // Of those that are answered together.
+
+  int64_t total() const { return std::reduce(requests.begin(), requests.end()); }
+};
 
 // Thread-safe.
 class Counters {
@@ -39,14 +47,17 @@ class Counters {
     requests_[static_cast<size_t>(method)].fetch_add(1, std::memory_order_relaxed);
   }
 
+  void CountBatch(std::chrono::nanoseconds latency) { latency_.Count(latency); }
+
   Activity GetActivity() const {
-    Activity activity;
-    for (size_t i = 0; i < activity.size(); ++i) activity[i] = requests_[i];
+    Activity activity{.latency = latency_.Read()};
+    for (size_t i = 0; i < requests_.size(); ++i) activity.requests[i] = requests_[i];
     return activity;
   }
 
  private:
   std::array<std::atomic<int64_t>, kMethodNames.size()> requests_{};
+  LatencyMeter latency_;
 };
 
 }  // namespace ebbkv::tikv

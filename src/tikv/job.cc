@@ -44,11 +44,13 @@ absl::Status Job::Add(Operation operation) {
 }
 
 void Job::Advance(absl::AnyInvocable<void()> done) {
+  began_ = std::chrono::steady_clock::now();
   if (reading_ != nullptr) {
     reading_->Attach(stream_, lease_);
     store_.keys.Traverse(
         *reading_, [this, done = std::move(done)](const absl::Status& status) mutable {
           requests_[ended_++].status = status.ok() ? reading_->Finish() : AsClientsSee(status);
+          CountLatency();
           done();
         });
     return;
@@ -56,8 +58,13 @@ void Job::Advance(absl::AnyInvocable<void()> done) {
   store_.keys.Submit(std::span(requests_).subspan(ended_),
                      [this, done = std::move(done)](size_t answered) mutable {
                        for (; answered > 0; --answered) Respond(ended_++);
+                       CountLatency();
                        done();
                      });
+}
+
+void Job::CountLatency() const {
+  store_.counters.CountBatch(std::chrono::steady_clock::now() - began_);
 }
 
 void Job::Respond(size_t index) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <vector>
 
@@ -56,6 +57,7 @@ class Job {
     bool refusable;  // It has changed nothing.
   };
 
+  void CountLatency() const;
   void Respond(size_t index);
 
   Store& store_;
@@ -65,6 +67,7 @@ class Job {
   std::vector<Responder> responders_;
   std::unique_ptr<Reading> reading_;
   size_t ended_ = 0;
+  std::chrono::steady_clock::time_point began_;  // The last Advance().
 };
 
 }  // namespace ebbkv::tikv

@@ -20,10 +20,7 @@ case $1 in
     ;;
   node)
     export npm_config_cache=$CACHE/npm
-    if ! cmp --silent package-lock.json node_modules/.installed; then
-      npm ci --prefer-offline --loglevel=error >&2
-      cp package-lock.json node_modules/.installed
-    fi
+    ../../../tools/npm.sh --version >/dev/null
     ;;
   rust)
     export CARGO_HOME=$CACHE/cargo CARGO_TARGET_DIR=$CACHE/cargo/target

@@ -75,6 +75,7 @@ TEST(CodecTest, EachFieldOfEachCommandArrives) {
   }
   EXPECT_EQ(Travel(kv::Erase{kKey}).key, kKey);
   EXPECT_EQ(Travel(kv::Watch{kKey}).key, kKey);
+  EXPECT_EQ(Travel(kv::RaiseFloor{kKey}).key, kKey);
   EXPECT_EQ(Travel(kv::Increment{kKey, INT64_MIN}).by, INT64_MIN);
   EXPECT_EQ(Travel(kv::IncrementFloat{kKey, 0.1L}).by, 0.1L);
   EXPECT_EQ(Travel(kv::TakeStamps{kKey, 9}).count, 9);

@@ -50,7 +50,7 @@ class GrpcTest : public NodeTest {
   }
 
   int64_t Requests(tikv::Method method) {
-    return served().store.counters.GetActivity()[std::to_underlying(method)];
+    return served().store.counters.GetActivity().requests[std::to_underlying(method)];
   }
 
   static std::vector<std::string> KeysOf(const client::RawKv& client,
