@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import Certificates, Client, Cluster, Node, Tools
+from process.observing import PASSWORD
 
 
 @pytest.fixture
@@ -66,3 +67,11 @@ def cluster(new_cluster: Callable[..., Cluster]) -> Cluster:
 def certificates(tmp_path_factory: pytest.TempPathFactory) -> Certificates:
     """For mutual TLS, as in `start_node(*certificates.serve_flags)`."""
     return Certificates(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture
+def password_file(tmp_path: Path) -> Path:
+    path = tmp_path / "password"
+    path.write_text(PASSWORD + "\n")
+    path.chmod(0o600)
+    return path

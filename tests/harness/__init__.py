@@ -2,6 +2,7 @@
 
 from harness.cluster import Cluster
 from harness.node import Node
+from harness.playground import Playground
 from harness.program import program, run
 from harness.resp import OK, Client, Error, Status
 from harness.tls import Certificates
@@ -16,6 +17,7 @@ __all__ = [
     "Cluster",
     "Error",
     "Node",
+    "Playground",
     "Status",
     "Tools",
     "Valkey",

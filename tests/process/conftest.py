@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import Node, run
-from process.observing import PASSWORD, error_of
+from process.observing import error_of
 
 
 @pytest.fixture
@@ -28,11 +28,3 @@ def vacant_addr() -> Iterator[str]:
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{reserved.getsockname()[1]}"
-
-
-@pytest.fixture
-def password_file(tmp_path: Path) -> Path:
-    path = tmp_path / "password"
-    path.write_text(PASSWORD + "\n")
-    path.chmod(0o600)
-    return path

@@ -1,17 +1,13 @@
 """Nodes form a cluster, and are kept out of it when they should be."""
 
-import json
-import os
 import shutil
-import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
 
 import pytest
 
-from harness import OK, Client, program, run, wait_until
+from harness import OK, Client, Playground, run, wait_until
 from harness.resp import Null, encode
 from process.loading import damaged, load, put
 from process.observing import error_of, is_error, problems
@@ -189,23 +185,14 @@ def test_a_node_alone_lists_itself_and_names_the_way_to_grow(node, tools):
 
 
 def test_the_playground_runs_real_processes_and_leaves_nothing(tmp_path):
-    command = [program(), "playground", "--nodes", "3", "--free-ports", "--json"]
-    env = os.environ | {"TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=env) as play:
-        try:
-            nodes = json.loads(play.stdout.readline())
-            ports = [int(node["redis"].rpartition(":")[2]) for node in nodes]
-            with Client(ports[0]) as client:
-                assert client.call("SET", "k", "v") == OK
-            os.kill(nodes[0]["pid"], signal.SIGKILL)
-            with Client(ports[2]) as client:
-                assert wait_until(lambda: client.call("GET", "k") == b"v", "another node has it")
-            while b"To start it again" not in (line := play.stderr.readline()):
-                assert line
-        finally:
-            play.terminate()
-        assert play.wait() == 0
-    assert not any(Path(f"/proc/{node['pid']}").exists() for node in nodes)
+    with Playground(tmp_path, "--nodes", 3) as playground:
+        with Client(playground[1].redis_port) as client:
+            assert client.call("SET", "k", "v") == OK
+        playground[1].kill()
+        with Client(playground[3].redis_port) as client:
+            assert wait_until(lambda: client.call("GET", "k") == b"v", "another node has it")
+        assert any("To start it again" in line for line in playground.process.stderr)
+    assert not any(Path(f"/proc/{node.pid}").exists() for node in playground.nodes.values())
     assert list(tmp_path.iterdir()) == []
 
 
