@@ -39,10 +39,10 @@ absl::StatusOr<Arguments> Arguments::Of(const HttpRequest& request,
   Arguments arguments;
   if (request.method == "GET") {
     arguments.values_ = request.query;
-  } else if (!request.body.empty()) {
-    if (absl::Status read = ReadBody(request.body, arguments.values_); !read.ok()) return read;
   } else if (!request.query.empty()) {
     return Invalid("a POST takes no query; give its arguments as a JSON object");
+  } else if (!request.body.empty()) {
+    if (absl::Status read = ReadBody(request.body, arguments.values_); !read.ok()) return read;
   }
   for (const auto& [name, value] : arguments.values_) {
     if (std::ranges::contains(names, name)) continue;

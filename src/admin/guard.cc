@@ -62,7 +62,9 @@ std::optional<HttpResponse> Guard::Refusal(const HttpRequest& request, Audience 
         403, absl::StrCat("this node does not go by the name '", absl::CHexEscape(name),
                           "'; use its IP address, or start it with --http-host and that name"));
   }
-  if (audience != Audience::kPages && IsFromAnotherSite(request, tls)) {
+  // Such as a link on Prometheus' page of targets. The site that has it learns nothing.
+  const bool follows_link = request.method == "GET" && request.fetch_mode == "navigate";
+  if (audience != Audience::kPages && !follows_link && IsFromAnotherSite(request, tls)) {
     return HttpResponse::Line(403,
                               "pages of other sites may not call this node; if this is its own "
                               "page, have the proxy in front of it pass the Host header on");

@@ -17,14 +17,17 @@ constexpr size_t kMaxBodyBytes = size_t{64} * 1024;
 constexpr size_t kMaxPathBytes = 256;
 
 HttpRequest Translate(const httplib::Request& in) {
+  // httplib takes a body for parameters too if it is labelled as a form, as by `curl -d`.
+  const httplib::Params query = in.target.contains('?') ? in.params : httplib::Params();
   return {.method = in.method == "HEAD" ? "GET" : in.method,
           .path = in.path,
-          .query = {in.params.begin(), in.params.end()},
+          .query = {query.begin(), query.end()},
           .body = in.body,
           .authorization = in.get_header_value("Authorization"),
           .host = in.get_header_value("Host"),
           .origin = in.get_header_value("Origin"),
           .fetch_site = in.get_header_value("Sec-Fetch-Site"),
+          .fetch_mode = in.get_header_value("Sec-Fetch-Mode"),
           .user_agent = in.get_header_value("User-Agent")};
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/btree_map.h"
 #include "absl/status/status_macros.h"
 #include "admin/json.h"
@@ -123,7 +124,7 @@ Informant::Informant(const Reporter& reporter, const placement::Keyspaces& keysp
 Informant::~Informant() { reporter_.coordinator().desk().SetClerk(nullptr); }
 
 void Informant::TakeSample() {
-  if (!history_.Wants(reporter_.node().Now())) return;
+  if (reporter_.node().AwaitsTime() || !history_.Wants(reporter_.node().Now())) return;
   const NodeReport report = reporter_.ReportOwn();
   const auto estimate = reporter_.node().TakeEstimate();
   if (!estimate.ok()) return;  // Status says why.
@@ -173,17 +174,23 @@ absl::StatusOr<std::string> Informant::Answer(const cluster::pb::Inquiry& inquir
       return Forecast(std::clamp(Millis(inquiry.forecast_ms()), Millis(0), kMaxForecast));
     case Inquiry::kLogLines:
       return Dump(LogJson(log_.Last(inquiry.log_lines())));
-    case Inquiry::kReclaim: {
-      const Time now = reporter_.node().Now();
-      reporter_.coordinator().RaiseFloors();
-      reporter_.node().HurryReclaim(now);
-      reporter_.node().options().log(LogLevel::kInfo, "reclaiming all that is dead, as asked");
-      return "{}";
-    }
+    case Inquiry::kReclaim:
+      return HurryReclaim();
     case Inquiry::KIND_NOT_SET:
       break;
   }
   return absl::UnimplementedError("it does not know this inquiry; upgrade all nodes");
+}
+
+absl::StatusOr<std::string> Informant::HurryReclaim() const {
+  // It can take seconds, and must leave the desk's other threads to the inquiries that do not.
+  if (hurrying_.exchange(true)) return absl::UnavailableError("it has just been asked; wait");
+  const absl::Cleanup done = [this] { hurrying_ = false; };
+  const Time now = reporter_.node().Now();
+  ABSL_RETURN_IF_ERROR(reporter_.coordinator().RaiseFloors());
+  reporter_.node().HurryReclaim(now);
+  reporter_.node().options().log(LogLevel::kInfo, "reclaiming all that is dead, as asked");
+  return "{}";
 }
 
 absl::StatusOr<std::string> Informant::Forecast(Millis span) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <string>
 #include <vector>
@@ -29,11 +30,13 @@ class Informant {
   void TakeSample();
   absl::StatusOr<std::string> Answer(const cluster::pb::Inquiry& inquiry) const;
   absl::StatusOr<std::string> Forecast(Millis span) const;
+  absl::StatusOr<std::string> HurryReclaim() const;
 
   const Reporter& reporter_;
   const placement::Keyspaces& keyspaces_;
   const LogTail& log_;
   History history_;
+  mutable std::atomic<bool> hurrying_ = false;
   PeriodicThread sampler_;
 };
 

@@ -56,10 +56,17 @@ Millis TimeKeeper::Skew() {
   return std::chrono::round<Millis>(WallOffset() - offset_.load());
 }
 
+bool TimeKeeper::IsWaitingToBeTold() {
+  // One that has yet to join counts from 1970.
+  const bool was_never_told = Now().time_since_epoch() < std::chrono::years(1);
+  return !follows_wall_clock_ && Skew() > kToleratedSkew &&
+         (was_never_told || clock_.Elapsed() < told_by_);
+}
+
 std::optional<Problem> TimeKeeper::Disagreement() {
+  if (IsWaitingToBeTold()) return std::nullopt;
   const Millis skew = Skew();
   if (!follows_wall_clock_ && skew > kToleratedSkew) {
-    if (clock_.Elapsed() < told_by_) return std::nullopt;
     return Problem{Problem::Kind::kClockAhead,
                    absl::StrCat("the wall clock is ", FormatDuration(skew),
                                 " ahead of the cluster's time, which follows only a majority of "

@@ -35,6 +35,8 @@ class TimeKeeper {
   void AdvanceTo(Time time);
   // The wall clock minus Now().
   Millis Skew();
+  // True while Now() is behind only because the member has just started, or not yet joined.
+  bool IsWaitingToBeTold();
   // Set while the wall clock and Now() differ noticeably.
   std::optional<Problem> Disagreement();
   // Follows the wall clock forward, however far.

@@ -71,9 +71,9 @@ absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node, cons
   ABSL_ASSIGN_OR_RETURN(all->http_,
                         Listen(flags.http_address, flags.any_port, flags.store.log, start_http));
 
-  if (!flags.grpc_address) return all;
-  ABSL_RETURN_IF_ERROR(all->StartGrpc(*flags.grpc_address, flags));
-  ABSL_RETURN_IF_ERROR(all->coordinator_->Start({all->grpc_->address(), all->http()}, pause));
+  if (flags.grpc_address) ABSL_RETURN_IF_ERROR(all->StartGrpc(*flags.grpc_address, flags));
+  const Address grpc = all->grpc_ ? all->grpc_->address() : Address();
+  ABSL_RETURN_IF_ERROR(all->coordinator_->Start({grpc, all->http()}, pause));
   return all;
 }
 

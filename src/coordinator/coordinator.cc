@@ -102,10 +102,10 @@ void Coordinator::SpreadKeyspaces() {
   unanswered.Wait();
 }
 
-void Coordinator::RaiseFloors() {
+absl::Status Coordinator::RaiseFloors() {
   constexpr size_t kMaxAtOnce = 512;
   Crew* crew = doorway_->crew();
-  if (crew == nullptr) return;
+  if (crew == nullptr) return absl::OkStatus();
   const Time now = node_.Now();
   const auto give_up_at = Steady::now() + kPatience / 2;
   std::vector<kv::Key> keys;
@@ -123,13 +123,15 @@ void Coordinator::RaiseFloors() {
         [promise = std::move(promise)](size_t count) mutable { promise.set_value(count); });
     rest = rest.subspan(answered.get());
   }
+  for (const kv::Request& raise : raises) ABSL_RETURN_IF_ERROR(raise.status);
   // A follower applies the entry a little after its leader.
   while (Steady::now() < give_up_at) {
     const auto floors = node_.store().range_floors().Look();
     std::erase_if(keys, [&](const kv::Key& key) { return floors.At(key.stored) >= now; });
-    if (keys.empty()) return;
+    if (keys.empty()) break;
     std::this_thread::sleep_for(kRetryPause);
   }
+  return absl::OkStatus();
 }
 
 v1::Cluster Coordinator::Recall(bool with_regions) const {

@@ -51,8 +51,9 @@ class Coordinator {
   absl::StatusOr<v1::Outcome> Operate(const v1::Operation& operation);
   // Waits until the nodes that are up have learned of a change to the keyspaces.
   void SpreadKeyspaces();
-  // Waits, for a few seconds at most, until the floors of its replicas have reached the present.
-  void RaiseFloors();
+  // Waits, for a few seconds, until the floors of its replicas have reached the present.
+  // Fails if a region does, as for want of a leader.
+  absl::Status RaiseFloors();
 
   // The cluster as this node last heard of it, without sizes and loads. Does not wait.
   v1::Cluster Recall(bool with_regions) const;

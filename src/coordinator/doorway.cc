@@ -108,6 +108,7 @@ pb::Node Doorway::DescribeSelf(std::string_view host) const {
   const absl::MutexLock lock(mutex_);
   const auto ports = ports_.value_or(Coordinator::Ports());
   const auto reachable = [&](const Address& address) {
+    if (address.port == 0) return std::string();  // It does not listen.
     return address.IsWildcard() ? absl::StrCat(host, ":", address.port) : address.ToString();
   };
   pb::Node self;

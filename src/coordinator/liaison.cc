@@ -33,6 +33,11 @@ absl::StatusOr<pb::Reply> Liaison::AskLeader(const pb::Call& call, Millis patien
     }
     std::this_thread::sleep_for(kRetryPause);
   }
+  if (parts_.local.member() == nullptr) {
+    return absl::AbortedError(
+        "this node is still starting, or waiting to join; check that the node named by --join is "
+        "up");
+  }
   return absl::AbortedError(
       "placement has no leader that this node can reach; bring back a majority of the nodes, or "
       "check this node's network");

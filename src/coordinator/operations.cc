@@ -81,7 +81,7 @@ absl::Status Driver::Split(const v1::Operation::Split& split, const View& view, 
     }
     if (id != 0 && id != region.id()) {
       return absl::InvalidArgumentError(absl::StrCat("that key is in region ", region.id(),
-                                                     ", not ", id, "; leave the region out"));
+                                                     ", not ", id, "; split that region instead"));
     }
     id = region.id();
   }

@@ -60,6 +60,8 @@ class Node {
   // Brings the floor up to Now(), and waits for that. In a cluster, leaders see to their own.
   absl::Status RaiseFloorNow();
 
+  bool AwaitsTime() { return time_.IsWaitingToBeTold(); }
+
   Stats GetStats();
   absl::StatusOr<storage::Estimate> TakeEstimate() { return reclaimer_.TakeEstimate(Now()); }
   // From the last GetStats(), which upkeep calls every second. Never waits for the disk.

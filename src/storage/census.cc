@@ -19,11 +19,21 @@ Hider Combine(const std::optional<Hider>& a, Hider b) {
   return a ? Hider{std::max(a->row, b.row), std::min(a->since, b.since)} : b;
 }
 
-// Exact for ranges that delete a keyspace. Where eight bytes cannot tell, it says yes.
-bool MayContain(const KeyRange& range, uint64_t key_head) {
-  const bool end_is_exact = range.end.size() <= sizeof key_head && !range.end.ends_with('\0');
-  return KeyHead(range.begin) <= key_head &&
-         (end_is_exact ? key_head < KeyHead(range.end) : key_head <= KeyHead(range.end));
+// Compares a key's start, which is padded with zeros, with as much of a bound.
+int Compare(std::string_view key_start, std::string_view bound) {
+  if (const int order =
+          key_start.substr(0, bound.size()).compare(bound.substr(0, key_start.size()))) {
+    return order;
+  }
+  return static_cast<int>(key_start.find_first_not_of('\0', bound.size()) !=
+                          std::string_view::npos);
+}
+
+// Where the start of the key cannot tell, it says yes.
+bool MayContain(const KeyRange& range, std::string_view key_start) {
+  const bool end_is_exact = range.end.size() <= key_start.size() && !range.end.ends_with('\0');
+  const int to_end = Compare(key_start, range.end);
+  return Compare(key_start, range.begin) >= 0 && (end_is_exact ? to_end < 0 : to_end <= 0);
 }
 
 // Scales the samples to the table's true size, so that a table with all of them hidden is all dead.
@@ -67,7 +77,7 @@ class NewerTables {
       const auto key = keys_.find(sample.key_hash);
       std::optional<Hider> hider = key == keys_.end() ? std::nullopt : key->second;
       for (const auto& [range, deleter] : overlapping) {
-        if (MayContain(*range, sample.key_head)) hider = Combine(hider, deleter);
+        if (MayContain(*range, summary.KeyStartOf(sample))) hider = Combine(hider, deleter);
       }
       if (!hider) continue;
       const int64_t bytes = std::llround(static_cast<double>(sample.weight) * scale);

@@ -16,7 +16,6 @@
 namespace ebbkv::storage {
 namespace {
 
-constexpr int64_t kMinReserveBytes = 2 * kMiB;
 // Enough to rewrite any one table.
 constexpr int64_t kMaxReserveBytes = 64 * kMiB;
 

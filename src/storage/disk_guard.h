@@ -29,6 +29,8 @@ std::string NeedsDisk(int64_t needed_bytes, int64_t free_bytes);
 // Thread-safe.
 class DiskGuard {
  public:
+  static constexpr int64_t kMinReserveBytes = int64_t{2} << 20;
+
   // `env` must outlive the guard.
   DiskGuard(rocksdb::Env& env, std::string data_dir);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "storage/disk_guard.h"
 #include "storage/reclaim_plan.h"
 
 namespace ebbkv::storage {
@@ -32,7 +33,7 @@ Census::Row PartOf(const Census::Row& row, const KeyspaceTally& part) {
   Census::Row piece{{.summary = std::make_shared<TableSummary>(part.tally)}, row.written};
   for (const Census::Hidden& hidden : row.hidden) {
     if (hidden.sample == whole.samples.size() ||
-        listed(TagOf(whole.samples[hidden.sample].key_head)) == part.keyspace) {
+        listed(TagOf(whole.KeyStartOf(whole.samples[hidden.sample]))) == part.keyspace) {
       piece.hidden.push_back(hidden);
     }
   }
@@ -138,11 +139,12 @@ Estimate::DiskRange Estimate::DiskAfter(Millis span) const {
     return std::max<int64_t>(0, disk_bytes_ + change);
   };
 
-  // Once writes stop, the logs drain into tables.
+  // Once writes stop, the logs drain into tables, and only the reserve is left beside those.
   const auto least = [&](int64_t gone) {
     const double tables = static_cast<double>(Bytes() - gone) * compression;
-    return span < options_.after ? with(-gone)
-                                 : std::min(with(-gone), static_cast<int64_t>(tables));
+    return span < options_.after
+               ? with(-gone)
+               : std::min(with(-gone), static_cast<int64_t>(tables) + DiskGuard::kMinReserveBytes);
   };
 
   if (!options_.enabled) return {least(0), with(inflow_.PileAfter(span, span))};

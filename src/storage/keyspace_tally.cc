@@ -4,17 +4,12 @@
 
 namespace ebbkv::storage {
 
-uint64_t KeyHead(std::string_view key) {
-  std::array<char, sizeof(uint64_t)> head{};
-  key.copy(head.data(), head.size());
-  return ByteReader({head.data(), head.size()}).Read<uint64_t>();
-}
-
 // As kv::Keyspace lays keys out: a class, which only for API V2 is followed by four more bytes.
-KeyspaceTag TagOf(uint64_t key_head) {
-  constexpr uint64_t kRawV2 = 2;
-  const int dropped_bits = key_head >> 56 == kRawV2 ? 24 : 56;
-  return KeyspaceTag{key_head >> dropped_bits << dropped_bits};
+KeyspaceTag TagOf(std::string_view key) {
+  constexpr char kRawV2 = 2;
+  std::array<char, sizeof(uint64_t)> prefix{};
+  key.copy(prefix.data(), key.starts_with(kRawV2) ? 5 : 1);
+  return KeyspaceTag{ByteReader({prefix.data(), prefix.size()}).Read<uint64_t>()};
 }
 
 Tally Tally::Decode(ByteReader& reader) {

@@ -10,13 +10,9 @@
 
 namespace ebbkv::storage {
 
-// The first eight bytes of a key, padded with zeros, as a number that sorts as keys do.
-uint64_t KeyHead(std::string_view key);
-
-// The KeyHead() of the prefix that all stored keys of a keyspace share.
+// The prefix that all stored keys of a keyspace share, padded with zeros, as a number.
 enum class KeyspaceTag : uint64_t { kUntold = ~uint64_t{0} };
-KeyspaceTag TagOf(uint64_t key_head);
-inline KeyspaceTag TagOf(std::string_view key) { return TagOf(KeyHead(key)); }
+KeyspaceTag TagOf(std::string_view key);
 
 // The sizes and deadlines of some puts and deletes.
 struct Tally {

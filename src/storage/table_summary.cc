@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace ebbkv::storage {
@@ -29,7 +30,7 @@ std::optional<TableSummary> TableSummary::Decode(std::string_view bytes) {
   for (auto count = reader.Read<uint32_t>(); count > 0 && reader.ok(); --count) {
     Sample& sample = summary.samples.emplace_back();
     sample.key_hash = reader.Read<uint64_t>();
-    sample.key_head = reader.Read<uint64_t>();
+    reader.ReadBytes(kShortStartBytes).copy(sample.key_start.data(), kShortStartBytes);
     sample.weight = reader.Read<uint32_t>();
     if (const auto millis = reader.Read<int64_t>()) sample.deadline = FromUnixMillis(millis);
   }
@@ -40,12 +41,17 @@ std::optional<TableSummary> TableSummary::Decode(std::string_view bytes) {
     KeyRange range{ReadString(reader), ReadString(reader)};
     summary.deleted_ranges.push_back({std::move(range), reader.Read<uint64_t>()});
   }
-  if (!reader.ok()) return std::nullopt;
-  // An older table ends here, and the count then reads as 0.
-  for (auto count = reader.Read<uint32_t>(); count > 0; --count) {
-    summary.keyspaces.push_back({KeyspaceTag{reader.Read<uint64_t>()}, Tally::Decode(reader)});
-    if (!reader.ok()) return std::nullopt;
+  summary.has_short_starts = reader.at_end();
+  if (!summary.has_short_starts) {
+    for (auto count = reader.Read<uint32_t>(); count > 0 && reader.ok(); --count) {
+      summary.keyspaces.push_back({KeyspaceTag{reader.Read<uint64_t>()}, Tally::Decode(reader)});
+    }
+    for (Sample& sample : summary.samples) {
+      const auto rest = std::span(sample.key_start).subspan(kShortStartBytes);
+      reader.ReadBytes(rest.size()).copy(rest.data(), rest.size());
+    }
   }
+  if (!reader.ok()) return std::nullopt;
   return summary;
 }
 
@@ -55,7 +61,7 @@ std::string TableSummary::Encode() const {
   AppendBigEndian(out, static_cast<uint32_t>(samples.size()));
   for (const Sample& sample : samples) {
     AppendBigEndian(out, sample.key_hash);
-    AppendBigEndian(out, sample.key_head);
+    out += KeyStartOf(sample).substr(0, kShortStartBytes);
     AppendBigEndian(out, static_cast<uint32_t>(sample.weight));
     AppendBigEndian(out, ToUnixMillis(sample.deadline.value_or(Time())));
   }
@@ -67,11 +73,13 @@ std::string TableSummary::Encode() const {
     AppendString(out, range.end);
     AppendBigEndian(out, sequence);
   }
+  if (has_short_starts) return out;
   AppendBigEndian(out, static_cast<uint32_t>(keyspaces.size()));
   for (const auto& [keyspace, tally] : keyspaces) {
     AppendBigEndian(out, std::to_underlying(keyspace));
     tally.Encode(out);
   }
+  for (const Sample& sample : samples) out += KeyStartOf(sample).substr(kShortStartBytes);
   return out;
 }
 
@@ -105,8 +113,10 @@ void TableSummarizer::AddPut(std::string_view key, const Record& record, uint64_
 
   const uint64_t hash = HashKey(key);
   if (std::cmp_less(hash % TableSummary::kSampleBytes, bytes)) {
-    summary_.samples.push_back(
-        {hash, KeyHead(key), std::max(bytes, TableSummary::kSampleBytes), record.deadline});
+    TableSummary::Sample sample{
+        hash, {}, std::max(bytes, TableSummary::kSampleBytes), record.deadline};
+    key.copy(sample.key_start.data(), sample.key_start.size());
+    summary_.samples.push_back(sample);
     sampled_keys_.Add(hash, sequence);
   } else if (sampled_keys_.Contains(hash)) {
     summary_.marks.push_back(hash);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,10 +32,13 @@ struct TableSummary : Tally {
   // One record is sampled for about this many bytes.
   static constexpr int64_t kSampleBytes = 256 * kKiB;
 
+  static constexpr size_t kShortStartBytes = 8;
+
   struct Sample {
     uint64_t key_hash;
-    uint64_t key_head;  // See KeyHead().
-    int64_t weight;     // The bytes that it stands for.
+    // Padded with zeros. It places the key among the bounds of regions.
+    std::array<char, 32> key_start;
+    int64_t weight;  // The bytes that it stands for.
     Deadline deadline;
   };
 
@@ -43,6 +47,11 @@ struct TableSummary : Tally {
   std::vector<DeletedRange> deleted_ranges;
   // Empty if it has only one, or was written before tables told them apart.
   std::vector<KeyspaceTally> keyspaces;
+  bool has_short_starts = false;  // As such a table does.
+
+  std::string_view KeyStartOf(const Sample& sample) const {
+    return {sample.key_start.data(), has_short_starts ? kShortStartBytes : sample.key_start.size()};
+  }
 
   static std::optional<TableSummary> Decode(std::string_view bytes);
   std::string Encode() const;

@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kSliceBytes = 2 * kMiB;
 // Few, because sorting them happens on the write path.
 constexpr size_t kSamplesPerSlice = 512;
-constexpr size_t kKeyspacesPerSlice = 32;
+constexpr size_t kKeyspacesPerSlice = 256;
 
 }  // namespace
 

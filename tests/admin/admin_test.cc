@@ -41,6 +41,10 @@ TEST(GuardTest, OtherSitesMayLinkToThePagesButNotCallTheApi) {
   for (const char* site : {"cross-site", "same-site"}) {
     EXPECT_EQ(StatusOf({.host = "db1", .fetch_site = site}), 403);
     EXPECT_EQ(StatusOf({.host = "db1", .fetch_site = site}, Audience::kPages), 0);
+    HttpRequest visit{.method = "GET", .host = "db1", .fetch_site = site, .fetch_mode = "navigate"};
+    EXPECT_EQ(StatusOf(visit, Audience::kMonitors), 0);
+    visit.method = "POST";
+    EXPECT_EQ(StatusOf(visit, Audience::kMonitors), 403);
   }
 }
 

@@ -44,8 +44,10 @@ TEST_F(TimeKeeperTest, HoldsBackFromALargerStepUntilToldTo) {
 
 TEST_F(TimeKeeperTest, AMemberThatHasJustStartedDoesNotBlameItsClock) {
   TimeKeeper member(clock, kStart - 1h, TimeKeeper::Told());
+  TimeKeeper joiner(clock, Time(), TimeKeeper::Told());
   EXPECT_FALSE(member.Disagreement());
   clock.Advance(5s);
+  EXPECT_FALSE(joiner.Disagreement());
   EXPECT_EQ(member.Disagreement()->kind, Problem::Kind::kClockAhead);
   member.AdvanceTo(kStart + 5s);
   EXPECT_FALSE(member.Disagreement());

@@ -77,6 +77,7 @@ def test_a_node_alone_is_a_cluster_of_one(api):
         ("POST", "/keys/scan", {}, b" " * 70_000, "413 "),
         ("POST", "/keys/scan", {}, b'{"prefix": "not base64!"}', "400 .*base64"),
         ("POST", "/keys/scan", {}, b'{"keyspace": "nosuch"}', "404 .*nosuch"),
+        ("POST", "/regions/2/split", {"key": "YQ=="}, b"{}", "400 .*no query"),
         ("POST", "/keys/get", {}, b"{}", "400 .*key"),
         ("POST", "/regions/2/transfer", {}, b"{}", "400 .*node"),
     ],
@@ -85,6 +86,17 @@ def test_a_node_alone_is_a_cluster_of_one(api):
 def test_bad_arguments_are_named(api, method, path, query, body, error):
     with pytest.raises(ApiError, match=error):
         api.call(method, path, query, body)
+
+
+def test_json_may_be_labelled_as_curl_labels_it(node):
+    as_form = Api(node.http_addr, **{"Content-Type": "application/x-www-form-urlencoded"})
+    assert as_form.post("/keys/scan", prefix=b64("a")) == {"entries": [], "next": None}
+
+
+def test_without_grpc_a_node_has_only_its_http_address(start_node):
+    node = start_node("--grpc-addr", "off")
+    shown = Api(node.http_addr).nodes()[1]
+    assert (shown["address"], shown["http_address"]) == ("", node.http_addr)
 
 
 def test_keys_are_paged_across_regions_with_any_bytes(cluster):
@@ -177,5 +189,6 @@ def test_without_a_majority_a_node_still_shows_what_it_knows(cluster):
     assert [region["leader"] for region in api.regions()] == [0]
     for path in ("/history", "/forecast", "/logs"):
         assert [node for node, answer in api.answers(path).items() if answer] == [3]
-    with pytest.raises(ApiError, match="503 "):
-        api.post("/nodes/1/reclaim")
+    for node_id in (1, 3):
+        with pytest.raises(ApiError, match=r"503 .*may not have begun"):
+            api.post(f"/nodes/{node_id}/reclaim")

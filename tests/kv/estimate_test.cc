@@ -72,6 +72,20 @@ TEST_F(EstimateTest, OverwritesAreChargedToTheirOwnKeyspace) {
   EXPECT_NEAR(UsageOf(Keyspace::RawV2(16)).dead_bytes, 10'000'000, 3'000'000);
 }
 
+// As when a replica leaves the node.
+TEST_F(EstimateTest, ADeletedRangeDoesNotTakeItsNeighboursWithIt) {
+  options.reclaim.enabled = false;
+  options.memory_bytes = kGiB;
+  const Keyspace logins = Keyspace::RawV2(16);
+  for (const char* prefix : {"session:eu:", "session:uk:", "session:us:"}) Put(logins, prefix, 10);
+  Flush();
+  kv::Request removal{.commands = {kv::DeleteRange{logins.Range("session:uk:")}}};
+  node().keys().Call(removal);
+  Flush();
+  EXPECT_NEAR(UsageOf(logins).dead_bytes, 10'000'000, 3'000'000);
+  EXPECT_NEAR(UsageOf(logins).live_bytes, 20'000'000, 3'000'000);
+}
+
 TEST_F(EstimateTest, TheDiskFallsAsForecastOnceWritesStop) {
   Load("short", 3000, kValueBytes, Expiry::After(2min));
   Load("long", 3000, kValueBytes, Expiry::After(1h));

@@ -71,28 +71,25 @@ TEST(TableSummaryTest, SurvivesEncodingAndRefusesTruncation) {
   EXPECT_EQ(summary.expiry.ExpiredBy(kStart), summary.record_bytes);
   EXPECT_EQ(summary.deleted_ranges.at(0).range.end, "b");
   EXPECT_EQ(summary.keyspaces.size(), 4);
-  TableSummary without_keyspaces = summary;
-  without_keyspaces.keyspaces.clear();
-  const size_t count_ends = without_keyspaces.Encode().size();
+  TableSummary of_an_older_table = summary;
+  of_an_older_table.has_short_starts = true;
   for (size_t size = 0; size < encoded.size(); ++size) {
-    const bool is_of_an_older_table = size < count_ends && size + sizeof(uint32_t) >= count_ends;
-    EXPECT_EQ(TableSummary::Decode(encoded.substr(0, size)).has_value(), is_of_an_older_table)
+    EXPECT_EQ(TableSummary::Decode(encoded.substr(0, size)).has_value(),
+              size == of_an_older_table.Encode().size())
         << size;
   }
 }
 
-TEST(TableSummaryTest, OneWithoutAListOfKeyspacesOpens) {
-  const std::string sizes =
-      "0000000000000064"
-      "0000000000000007"
-      "0000000000000000";
+TEST(TableSummaryTest, OneThatEndsAfterItsDeletedRangesOpens) {
+  const std::string sizes = "000000000000006400000000000000070000000000000000";
+  const std::string no_list = "00000000";
+  const std::string one_sample = "0000000100000000000000ff016b657900000000000400000000000000000000";
   std::string bytes;
-  ASSERT_TRUE(absl::HexStringToBytes(sizes, &bytes));
-  ExpiryHistogram().Encode(bytes);
-  bytes.append(3 * sizeof(uint32_t), '\0');  // No samples, marks or deleted ranges.
+  ASSERT_TRUE(absl::HexStringToBytes(sizes + no_list + one_sample + no_list + no_list, &bytes));
   const TableSummary summary = TableSummary::Decode(bytes).value();
   EXPECT_EQ(summary.record_bytes, 100);
   EXPECT_EQ(summary.tombstone_bytes, 7);
+  EXPECT_EQ(summary.KeyStartOf(summary.samples.at(0)), std::string_view("\1key\0\0\0\0", 8));
   EXPECT_THAT(summary.keyspaces, testing::IsEmpty());
 }
 

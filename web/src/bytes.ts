@@ -28,7 +28,7 @@ export function showBytes(base64: string, keepLines = false): string {
       const decoded = decoder.decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
       return decoded.includes("\ufffd") ? escaped(bytes) : decoded;
     });
-  return reveal(text, keepLines);
+  return reveal(text, keepLines).replace(/^ | $/g, escaped);
 }
 
 /** The inverse of showBytes. A backslash that begins no escape stands for itself. */

@@ -18,11 +18,10 @@ export const formatLatency = (ms: number) =>
 export function formatBytes(bytes: number): string {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   let power = 0;
-  while (power + 1 < units.length && bytes / 1024 ** power >= 999.5) power++;
-  return `${(power ? short : whole).format(bytes / 1024 ** power)} ${units[power] ?? ""}`;
+  while (power + 1 < units.length && bytes / 1024 ** power >= 1023.5) power++;
+  const count = bytes / 1024 ** power;
+  return `${(power && count < 100 ? short : whole).format(count)} ${units[power] ?? ""}`;
 }
-
-export const formatFlow = (bytesPerSecond: number) => `${formatBytes(bytesPerSecond)}/s`;
 
 /** In its two largest units, such as "3 h 20 min". */
 export function formatDuration(ms: number): string {
@@ -43,5 +42,13 @@ export function formatDuration(ms: number): string {
 }
 
 export const formatClock = (unixMs: number) => new Date(unixMs).toLocaleTimeString("en-GB");
+
+export const formatDay = (unixMs: number) =>
+  new Date(unixMs).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+
+/** With its day, unless that is today. */
+export const formatMoment = (unixMs: number) =>
+  (formatDay(unixMs) === formatDay(Date.now()) ? "" : `${formatDay(unixMs)} `) +
+  formatClock(unixMs);
 
 export const sum = (numbers: number[]) => numbers.reduce((total, one) => total + one, 0);

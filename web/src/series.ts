@@ -24,10 +24,15 @@ export class Timeline {
       let next = 0;
       return this.times.map((time) => {
         while ((points[next]?.time_ms ?? Infinity) <= time) next++;
-        const last = points[next - 1];
-        return last && time - last.time_ms <= CARRIED_STEPS * step_ms ? last : undefined;
+        const near = points[Math.max(0, next - 1)];
+        return near && Math.abs(time - near.time_ms) <= CARRIED_STEPS * step_ms ? near : undefined;
       });
     });
+  }
+
+  /** Whether the history at that index lacks a stretch, as before its node last started. */
+  hasGaps(index: number): boolean {
+    return this.nodes[index]?.includes(undefined) ?? true;
   }
 
   /** Of the history at that index. */
@@ -69,6 +74,15 @@ export function addForecasts(forecasts: Schema["Forecast"][]): Schema["Forecast"
       .map(([name, same]) => addKeyspaces(name, same))
       .sort((a, b) => b.live_bytes + b.dead_bytes - a.live_bytes - a.dead_bytes),
   };
+}
+
+/** The running total of a rate per second. */
+export function integral(times: number[], rates: Values): number[] {
+  let total = 0;
+  return times.map((time, step) => {
+    const seconds = (time - (times[step - 1] ?? time)) / 1000;
+    return (total += seconds * (rates[step] ?? 0));
+  });
 }
 
 /** What each step adds to a running total. */

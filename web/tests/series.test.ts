@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { addForecasts, increments, Timeline } from "../src/series.ts";
+import { addForecasts, increments, integral, Timeline } from "../src/series.ts";
 
 const history = (bytesByTime) => ({
   step_ms: 1,
@@ -16,12 +16,13 @@ test("a missed sample makes no dip in a total, but a long silence does", () => {
   assert.deepEqual(timeline.times, [1, 2, 3, 4, 9]);
   assert.deepEqual(
     timeline.total((point) => point.live_bytes),
-    [10, 11, 11, 12, 10],
+    [11, 11, 11, 12, 10],
   );
   assert.deepEqual(
     timeline.of(1, (point) => point.live_bytes),
-    [null, 1, 1, 2, null],
+    [1, 1, 1, 2, null],
   );
+  assert.deepEqual([timeline.hasGaps(0), timeline.hasGaps(1)], [false, true]);
 });
 
 test("forecasts add up by keyspace, largest first", () => {
@@ -46,4 +47,8 @@ test("forecasts add up by keyspace, largest first", () => {
       ["a", [0, 1, 4]],
     ],
   );
+});
+
+test("a rate adds up over uneven steps", () => {
+  assert.deepEqual(integral([0, 2000, 3000, 7000], [null, 5, null, 1]), [0, 10, 10, 14]);
 });

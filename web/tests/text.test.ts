@@ -13,6 +13,7 @@ test("text stays as it is, and what cannot be seen is escaped", () => {
     String.raw`\xef\xbb\xbfa\xe2\x80\xaeb\xc2\xa0`,
   );
   assert.equal(showBytes(base64("ffc328eda080c3a9", "hex")), String.raw`\xff\xc3(\xed\xa0\x80é`);
+  assert.equal(showBytes(base64(" a b ")), String.raw`\x20a b\x20`);
   assert.equal(showBytes(base64("a\nb\r"), true), "a\nb\\x0d");
 });
 
@@ -49,7 +50,7 @@ test("numbers read well at the edges of their units", () => {
     "0 B",
     "999 B",
     "1 KiB",
-    "0.999 MiB",
+    "1,023 KiB",
   ]);
   assert.deepEqual([40, 61_000, 3_601_000, 90_000_000].map(formatDuration), [
     "40 ms",

@@ -8,8 +8,10 @@ import { choose, linkTo } from "../route.ts";
 import { addForecasts, addKeyspaces, answersIn, Timeline } from "../series.ts";
 import { BytesChart, colourOf, DiskChart, ExpiringChart, FlowChart } from "./expiry_charts.tsx";
 import type { PageProps } from "./page.ts";
-import { Reclaim } from "./reclaim.tsx";
+import { isLate, Reclaim } from "./reclaim.tsx";
 
+// It has no history of its own.
+const SUM_OF_SMALLER = "(smaller)";
 const MINUTE = 60_000;
 const DAY = 1440 * MINUTE;
 const PAST = [10 * MINUTE, 60 * MINUTE, DAY];
@@ -41,8 +43,14 @@ export function Expiry({ cluster, choices }: PageProps) {
 
   const nodes = membersOf(cluster).filter(({ id }) => id === (node ?? id));
   const silent = forecasts?.nodes.filter((one) => !one.answer).map(({ id }) => id) ?? [];
+  const partial = answersIn(histories)
+    .filter((_, index) => timeline.hasGaps(index))
+    .map(({ id }) => id);
   const chosen = forecast.keyspaces.filter(({ name }) => name === (keyspace ?? name));
-  const names = forecast.keyspaces.map(({ name }) => name).sort();
+  const names = forecast.keyspaces
+    .map(({ name }) => name)
+    .filter((name) => name !== SUM_OF_SMALLER)
+    .sort();
 
   return (
     <>
@@ -72,6 +80,11 @@ export function Expiry({ cluster, choices }: PageProps) {
           onChange={(ahead) => choose({ ahead })}
         />
         {silent.length > 0 && <span class="badge bad">Without node {silent.join(" and ")}</span>}
+        {partial.length > 0 && (
+          <span class="badge offline">
+            The past lacks node {partial.join(" and ")} before it last started
+          </span>
+        )}
         <span class="hint">Estimates, in which each replica counts.</span>
       </div>
       {error?.status !== 0 && <Failure error={error} />}
@@ -91,7 +104,11 @@ export function Expiry({ cluster, choices }: PageProps) {
             <tr key={one.name}>
               <th scope="row">
                 <Swatch colour={colourOf(one.name, forecast)} />{" "}
-                <a href={linkTo("expiry", { ...choices, keyspace: one.name })}>{one.name}</a>
+                {one.name === SUM_OF_SMALLER ? (
+                  one.name
+                ) : (
+                  <a href={linkTo("expiry", { ...choices, keyspace: one.name })}>{one.name}</a>
+                )}
               </th>
               <td class="number">{formatBytes(one.live_bytes)}</td>
               <td class="number">{formatBytes(one.dead_bytes)}</td>
@@ -100,6 +117,7 @@ export function Expiry({ cluster, choices }: PageProps) {
             </tr>
           ))}
         </Table>
+        {forecasts && forecast.keyspaces.length === 0 && <p class="empty">Nothing is stored.</p>}
       </Card>
     </>
   );
@@ -133,7 +151,7 @@ function Totals({ usage, nodes, ahead }: TotalsProps) {
         name="Overdue"
         value={formatBytes(usage.overdue_bytes)}
         hint={`dead for ${formatDuration(after)}; ${formatBytes(allowed)} allowed`}
-        bad={statuses.some((status) => status.overdue_bytes > status.allowed_overdue_bytes)}
+        bad={statuses.some(isLate)}
       />
       <Tile
         name="On disk"

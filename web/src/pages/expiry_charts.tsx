@@ -1,8 +1,8 @@
 import type { Schema } from "../api.ts";
-import { formatBytes, formatDuration, formatFlow } from "../format.ts";
+import { formatBytes, formatDuration } from "../format.ts";
 import { Chart, type Line } from "../parts/chart.tsx";
 import { Card } from "../parts/layout.tsx";
-import { addKeyspaces, increments, type Timeline } from "../series.ts";
+import { addKeyspaces, increments, integral, type Timeline } from "../series.ts";
 import { SERIES_COLOURS, seriesColour } from "../theme.ts";
 
 type Forecast = Schema["Forecast"];
@@ -69,13 +69,13 @@ export function DiskChart({ timeline, forecast }: { timeline: Timeline; forecast
       values: [...used, ...forecast.least_disk_bytes.map((bytes, step) => (step ? null : bytes))],
     },
     {
-      label: "If writes go on",
+      label: "At most",
       colour: "accent",
       look: "dashed",
       values: ahead(forecast.most_disk_bytes),
     },
     {
-      label: "If they stop",
+      label: "If writes stop",
       colour: "muted",
       look: "dashed",
       values: ahead(forecast.least_disk_bytes),
@@ -93,16 +93,19 @@ export function FlowChart({ timeline }: { timeline: Timeline }) {
   const line = (label: string, colour: string, kind: "written" | "reclaimed" | "rewritten") => ({
     label,
     colour,
-    values: timeline.total((point) => point.flow?.[`${kind}_bytes_per_second`]),
+    values: integral(
+      timeline.times,
+      timeline.total((point) => point.flow?.[`${kind}_bytes_per_second`]),
+    ),
   });
   const lines = [
-    line("Clients wrote", "series-2", "written"),
+    line("Written by clients", "series-2", "written"),
     line("Freed", "live", "reclaimed"),
-    line("Rewritten", "series-4", "rewritten"),
+    line("Rewritten to free it", "series-4", "rewritten"),
   ];
   return (
-    <Card title="What reclaim costs" hint="it rewrites live bytes to free dead ones">
-      <Chart times={timeline.times} lines={lines} format={formatFlow} ofBytes />
+    <Card title="What reclaim costs" hint="running totals, of all keyspaces">
+      <Chart times={timeline.times} lines={lines} format={formatBytes} ofBytes />
     </Card>
   );
 }

@@ -101,6 +101,7 @@ export function Keys({
             ))}
           </Table>
         </div>
+        {!page && !error && <p class="empty">Loading…</p>}
         {page && entries.length === 0 && (
           <p class="empty">
             {next ? "Only expired keys so far. Go on to the next page." : "No keys here."}

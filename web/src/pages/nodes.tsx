@@ -15,7 +15,7 @@ export function Nodes({ cluster }: { cluster: Cluster }) {
           <tr key={node.id}>
             <th scope="row">
               <Swatch colour={seriesColour(node.id - 1)} /> Node {node.id}
-              <div class="hint">{node.address}</div>
+              <div class="hint">{node.address || node.http_address}</div>
             </th>
             <td>
               <State node={node} />

@@ -50,7 +50,15 @@ function Totals({ cluster }: { cluster: Cluster }) {
         value={latencies.length ? formatLatency(Math.max(...latencies)) : "–"}
         hint="on the slowest node"
       />
-      <Tile name="Live data" value={total("live_bytes")} hint="over all replicas" />
+      <Tile
+        name="Live data"
+        value={total("live_bytes")}
+        hint={
+          answers.length < members.length
+            ? `on ${answers.length} of ${members.length} nodes`
+            : "over all replicas"
+        }
+      />
       <Tile name="On disk" value={total("disk_bytes")} hint={`${total("dead_bytes")} is dead`} />
     </dl>
   );

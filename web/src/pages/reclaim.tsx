@@ -8,6 +8,9 @@ type Status = Schema["Status"];
 
 const HEADS = ["Node", "State", ">Live", ">Dead", ">Overdue", ">Freed", ">Rewritten", ">Time"];
 
+export const isLate = (status: Status) =>
+  status.problems.some(({ kind }) => kind === "reclaim_overdue");
+
 export function Reclaim({ nodes }: { nodes: Node[] }) {
   return (
     <Card title="Reclaim" hint="its gain and cost since each node started, and what blocks it">
@@ -77,8 +80,6 @@ function Figures({ id, status }: { id: number; status: Status }) {
 
 function Verdict({ status }: { status: Status }) {
   if (status.reclaim.hurried) return <span class="badge offline">Reclaiming now</span>;
-  if (status.overdue_bytes <= status.allowed_overdue_bytes) {
-    return <span class="badge good">On time</span>;
-  }
+  if (!isLate(status)) return <span class="badge good">On time</span>;
   return <span class="badge bad">Late by {formatDuration(status.reclaim.oldest_overdue_ms)}</span>;
 }

@@ -74,11 +74,15 @@ function Facts({ region, keyspaces }: { region: Region; keyspaces: Keyspace[] })
       <dd>
         {formatRate(region.requests_per_second)} {region.hot && <span class="badge bad">Hot</span>}
       </dd>
-      <dt>Raft</dt>
-      <dd>
-        term {region.term}, version {region.version}
-        {region.leader === 0 && ", no leader"}
-      </dd>
+      {region.term > 0 && (
+        <>
+          <dt>Raft</dt>
+          <dd>
+            term {region.term}, version {region.version}
+            {region.leader === 0 && ", no leader"}
+          </dd>
+        </>
+      )}
     </dl>
   );
 }
@@ -115,7 +119,7 @@ function Replicas({ region, cluster }: { region: Region; cluster: Cluster }) {
                 >
                   <p>
                     Requests to the region wait for a moment. Placement leaves your choice alone for
-                    a while, and may then move the leader again to balance the nodes.
+                    ten minutes, and may then move the leader again to balance the nodes.
                   </p>
                 </Action>
               )}

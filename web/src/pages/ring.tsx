@@ -1,4 +1,4 @@
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import { answerTo, api, listKeyspaces, type Region } from "../api.ts";
 import type { Keyspace } from "../bytes.ts";
 import { formatClock, formatRate } from "../format.ts";
@@ -46,6 +46,11 @@ export function Ring({ cluster, choices }: PageProps) {
   const keyspaces = usePoll(listKeyspaces, 10_000).data ?? [];
   const chosen = choices.region ? Number(choices.region) : undefined;
   const nodes = cluster.nodes.filter((node) => node.state !== "tombstone" || node.replicas > 0);
+  // On a narrow screen the region opens below the ring.
+  const side = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (chosen) side.current?.scrollIntoView({ block: "nearest" });
+  }, [chosen]);
 
   return (
     <div class="ring-page">
@@ -70,7 +75,7 @@ export function Ring({ cluster, choices }: PageProps) {
           ))}
         </ul>
       </section>
-      <div class="side">
+      <div class="side" ref={side}>
         {chosen ? (
           <RegionCard key={chosen} id={chosen} cluster={cluster} keyspaces={keyspaces} />
         ) : (

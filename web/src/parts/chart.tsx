@@ -1,7 +1,7 @@
 // Values over time, drawn by uPlot.
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
-import { formatClock } from "../format.ts";
+import { formatClock, formatDay, formatMoment } from "../format.ts";
 import type { Values } from "../series.ts";
 import { colour, useTheme } from "../theme.ts";
 
@@ -53,12 +53,22 @@ function seriesOf(line: Line, index: number, latest: () => ChartProps): uPlot.Se
     width: stacked ? 0 : 1.75,
     dash: line.look === "dashed" ? [5, 4] : undefined,
     paths: stacked ? uPlot.paths.bars?.({ size: [0.8], align: -1 }) : undefined,
-    points: { show: false },
-    // Without a cursor, the legend has each line's last value.
+    // A value between two gaps would otherwise not be drawn.
+    points: {
+      show: false,
+      size: 4,
+      filter: () => {
+        const values = stacked ? [] : (latest().lines[index]?.values ?? []);
+        const isGap = (at: number) => (values[at] ?? null) === null;
+        return [...values.keys()].filter((at) => !isGap(at) && isGap(at - 1) && isGap(at + 1));
+      },
+    },
+    // Without a cursor, the legend has each line's latest value.
     value: (_plot, _height, _series, at) => {
-      const { lines, format } = latest();
+      const { lines, format, band } = latest();
       const values = lines[index]?.values ?? [];
-      const value = at === null ? values.findLast((one) => !stacked && one !== null) : values[at];
+      const last = band ? values.findLast((one) => one !== null) : values.at(-1);
+      const value = at === null ? !stacked && last : values[at];
       return typeof value === "number" ? format(value) : "";
     },
   };
@@ -67,7 +77,7 @@ function seriesOf(line: Line, index: number, latest: () => ChartProps): uPlot.Se
 function tickLabel(time: number, step: number): string {
   if (step < 60_000) return formatClock(time);
   if (step < 86_400_000) return formatClock(time).slice(0, 5);
-  return new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+  return formatDay(time);
 }
 
 function optionsOf(latest: () => ChartProps): uPlot.Options {
@@ -93,7 +103,7 @@ function optionsOf(latest: () => ChartProps): uPlot.Options {
     },
     scales: { y: { range: (_plot, _least, most) => [0, most > 0 ? most * 1.1 : 1] } },
     series: [
-      { label: "At", value: (_, time: number | null) => (time === null ? "" : formatClock(time)) },
+      { label: "At", value: (_, time: number | null) => (time === null ? "" : formatMoment(time)) },
       ...inPaintOrder(
         props,
         lines.map((line, index) => seriesOf(line, index, latest)),
