@@ -20,6 +20,7 @@ from bench import (
     latency,
     machine,
     reclaim,
+    ring,
     speed,
     steady,
     ycsb,
@@ -40,6 +41,7 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
     "failover": failover.measure,
     "elections": elections.measure,
     "idle": idle.measure,
+    "ring": ring.measure,
 }
 
 
@@ -70,7 +72,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measures build/ebbkv, or the program that $EBBKV names, beside Kvrocks, "
-        "Valkey and etcd, and prints Markdown. Everything takes about 25 minutes and needs an idle "
+        "Valkey and etcd, and prints Markdown. Everything takes about 30 minutes and needs an idle "
         "machine.",
     )
     count = positive(int)

@@ -39,7 +39,7 @@ def measure(settings: Settings) -> Section:
     with EbbKVCluster(settings, FLAGS) as cluster:
         processes = [node.process for node in cluster.nodes]
         empty = [process.resident_bytes() for process in processes]
-        keys, split_seconds, still_seconds = _grow(cluster, settings.scaled(REGIONS))
+        keys, split_seconds, still_seconds = grow(cluster, settings.scaled(REGIONS))
         before = [process.cpu_seconds() for process in processes]
         time.sleep(settings.idle_seconds)
         used = [process.cpu_seconds() - cpu for process, cpu in zip(processes, before, strict=True)]
@@ -65,7 +65,7 @@ def measure(settings: Settings) -> Section:
     return Section("Idle regions", method, [[cost.row() for cost in costs]], [target], costs)
 
 
-def _grow(cluster: EbbKVCluster, wanted: int) -> tuple[list[bytes], float, float]:
+def grow(cluster: EbbKVCluster, wanted: int) -> tuple[list[bytes], float, float]:
     """Returns the keys, and the seconds until the last split and the last change of leader."""
     started = last_split = last_change = time.monotonic()
     keys: list[bytes] = []

@@ -123,12 +123,12 @@ class EbbKV(Server):
         lines = addresses.read_text().split()
         addresses.unlink()  # So that a restart waits for the new ports.
         ports = {line.partition("=")[0]: int(line.rpartition(":")[2]) for line in lines}
-        self.port, self._http_port, self.grpc_port = ports["redis"], ports["http"], ports["grpc"]
+        self.port, self.http_port, self.grpc_port = ports["redis"], ports["http"], ports["grpc"]
         return True
 
     def write_amplification(self) -> float:
         """Bytes of flushes and compactions per byte that clients wrote, since the start."""
-        connection = HTTPConnection(HOST, self._http_port, timeout=PATIENCE_SECONDS)
+        connection = HTTPConnection(HOST, self.http_port, timeout=PATIENCE_SECONDS)
         connection.request("GET", "/status")
         written = json.load(connection.getresponse())["written"]
         connection.close()
