@@ -18,7 +18,8 @@ constexpr size_t kMaxPathBytes = 256;
 
 HttpRequest Translate(const httplib::Request& in) {
   // httplib takes a body for parameters too if it is labelled as a form, as by `curl -d`.
-  const httplib::Params query = in.target.contains('?') ? in.params : httplib::Params();
+  const bool has_query = in.target.find('?') < in.target.size() - 1;
+  const httplib::Params query = has_query ? in.params : httplib::Params();
   return {.method = in.method == "HEAD" ? "GET" : in.method,
           .path = in.path,
           .query = {query.begin(), query.end()},
