@@ -61,7 +61,9 @@ paths:
             { type: integer, minimum: 1, maximum: 86400000, default: 600000 }
         - name: keyspace
           in: query
-          description: Narrows live, dead and overdue bytes to one keyspace.
+          description: >-
+            Narrows live, dead and overdue bytes to one keyspace. A point is left
+            out if the keyspace was not among the node's 64 largest then.
           schema: { type: string }
       responses:
         "200":
@@ -661,7 +663,7 @@ components:
       properties:
         keyspace: { type: string, default: v1.default }
         key: { $ref: "#/components/schemas/Bytes" }
-        max_value_bytes: { type: integer, minimum: 0 }
+        max_value_bytes: { type: integer, minimum: 0, maximum: 8388608 }
     Entry:
       type: object
       required: [key, value, value_bytes, ttl_ms]

@@ -34,9 +34,10 @@ bool IsIpAddress(const std::string& name) {
          inet_pton(AF_INET6, name.substr(1, name.size() - 2).c_str(), &address) == 1;
 }
 
+// A script may replace User-Agent, but its browser still adds Accept-Language.
 bool IsFromBrowser(const HttpRequest& request) {
   return !request.origin.empty() || !request.fetch_site.empty() ||
-         request.user_agent.starts_with("Mozilla/");
+         request.user_agent.starts_with("Mozilla/") || !request.accept_language.empty();
 }
 
 bool IsFromAnotherSite(const HttpRequest& request, bool tls) {
@@ -63,7 +64,8 @@ std::optional<HttpResponse> Guard::Refusal(const HttpRequest& request, Audience 
                           "'; use its IP address, or start it with --http-host and that name"));
   }
   // Such as a link on Prometheus' page of targets. The site that has it learns nothing.
-  const bool follows_link = request.method == "GET" && request.fetch_mode == "navigate";
+  const bool follows_link = request.method == "GET" && request.fetch_mode == "navigate" &&
+                            request.fetch_dest == "document";
   if (audience != Audience::kPages && !follows_link && IsFromAnotherSite(request, tls)) {
     return HttpResponse::Line(403,
                               "pages of other sites may not call this node; if this is its own "

@@ -29,7 +29,9 @@ HttpRequest Translate(const httplib::Request& in) {
           .origin = in.get_header_value("Origin"),
           .fetch_site = in.get_header_value("Sec-Fetch-Site"),
           .fetch_mode = in.get_header_value("Sec-Fetch-Mode"),
-          .user_agent = in.get_header_value("User-Agent")};
+          .fetch_dest = in.get_header_value("Sec-Fetch-Dest"),
+          .user_agent = in.get_header_value("User-Agent"),
+          .accept_language = in.get_header_value("Accept-Language")};
 }
 
 void Send(HttpResponse response, httplib::Response& out) {

@@ -20,7 +20,9 @@ struct HttpRequest {
   std::string origin;
   std::string fetch_site;  // Sec-Fetch-Site.
   std::string fetch_mode;  // Sec-Fetch-Mode.
+  std::string fetch_dest;  // Sec-Fetch-Dest.
   std::string user_agent;
+  std::string accept_language;
 };
 
 struct HttpResponse {

@@ -82,8 +82,13 @@ Json HistoryJson(const History::Series& series, const std::string& keyspace) {
     const Sample& before = *series.samples[i == 0 ? 0 : i - 1];
     const std::optional<KeyspaceBytes> bytes = BytesIn(sample, keyspace);
     if (!bytes) continue;
-    const auto rate = [&](auto count) { return std::llround(Rate(before, sample, count)); };
-    Json point = {{"time_ms", ToUnixMillis(History::StepOf(sample.time, series.step))},
+    const Time time = History::StepOf(sample.time, series.step);
+    // Over the times that are shown, so that rates add up to what was counted.
+    const std::chrono::duration<double> passed = time - History::StepOf(before.time, series.step);
+    const auto rate = [&](auto count) {
+      return std::llround(static_cast<double>(sample.*count - before.*count) / passed.count());
+    };
+    Json point = {{"time_ms", ToUnixMillis(time)},
                   {"live_bytes", bytes->live},
                   {"dead_bytes", bytes->dead},
                   {"overdue_bytes", bytes->overdue},

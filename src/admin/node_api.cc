@@ -80,7 +80,7 @@ void AddProblems(const Node& node, const Json& shown, Json& problems) {
         node.id(), "`");
   } else if (shown.contains("error")) {
     add("node_unreported", "it is in the cluster but gave no report, as ",
-        shown["error"].get<std::string>(), ". If this lasts, see its log");
+        shown["error"].get<std::string>(), "; if this lasts, see its log");
   }
   if (!shown.contains("answer")) return;
   const Json& status = shown["answer"].at("status");

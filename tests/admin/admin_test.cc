@@ -29,6 +29,7 @@ TEST(GuardTest, ScrapersMayUseAnyNameButBrowsersMayNot) {
   EXPECT_EQ(StatusOf({.host = "other"}, Audience::kMonitors), 0);
   EXPECT_EQ(StatusOf({.host = "other", .origin = "http://other"}, Audience::kMonitors), 403);
   EXPECT_EQ(StatusOf({.host = "other", .user_agent = "Mozilla/5.0"}, Audience::kMonitors), 403);
+  EXPECT_EQ(StatusOf({.host = "other", .accept_language = "en"}, Audience::kMonitors), 403);
 }
 
 TEST(GuardTest, OtherSitesMayLinkToThePagesButNotCallTheApi) {
@@ -42,6 +43,9 @@ TEST(GuardTest, OtherSitesMayLinkToThePagesButNotCallTheApi) {
     EXPECT_EQ(StatusOf({.host = "db1", .fetch_site = site}), 403);
     EXPECT_EQ(StatusOf({.host = "db1", .fetch_site = site}, Audience::kPages), 0);
     HttpRequest visit{.method = "GET", .host = "db1", .fetch_site = site, .fetch_mode = "navigate"};
+    visit.fetch_dest = "iframe";
+    EXPECT_EQ(StatusOf(visit, Audience::kMonitors), 403);
+    visit.fetch_dest = "document";
     EXPECT_EQ(StatusOf(visit, Audience::kMonitors), 0);
     visit.method = "POST";
     EXPECT_EQ(StatusOf(visit, Audience::kMonitors), 403);

@@ -224,9 +224,9 @@ def test_a_split_and_a_transfer_by_keyboard_are_animated(playground, visit):
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
 
-    insist(page, split, f"split off region {first}")
+    insist(page, split, f"split off from region {first}")
     expect(card(page, f"Region {first}")).to_contain_text(r"a\x00")
-    expect(card(page, "Changes")).to_contain_text(f"split off region {first}")
+    expect(card(page, "Changes")).to_contain_text(f"split off from region {first}")
     expect(page.get_by_role("button", name="Split")).to_be_focused()
     insist(page, transfer, f"leads region {first}")
     expect(card(page, "Changes")).to_contain_text("moved its leader")

@@ -15,9 +15,11 @@ export const answersIn = <T>(reply?: { nodes: { id: number; answer?: T }[] }) =>
 /** Several nodes' histories on one time axis. */
 export class Timeline {
   readonly times: number[];
+  private readonly histories: Schema["History"][];
   private readonly nodes: (Point | undefined)[][];
 
   constructor(histories: Schema["History"][]) {
+    this.histories = histories;
     const times = histories.flatMap(({ points }) => points.map((point) => point.time_ms));
     this.times = [...new Set(times)].sort((a, b) => a - b);
     this.nodes = histories.map(({ points, step_ms }) => {
@@ -47,6 +49,19 @@ export class Timeline {
       return known.length ? sum(known) : null;
     });
   }
+
+  /** The running total of a rate per second, which holds since its node's point before. */
+  integral(pick: (point: Point) => number | undefined): number[] {
+    const added = new Map<number, number>();
+    for (const { points } of this.histories) {
+      points.forEach((point, step) => {
+        const seconds = (point.time_ms - (points[step - 1] ?? point).time_ms) / 1000;
+        added.set(point.time_ms, (added.get(point.time_ms) ?? 0) + seconds * (pick(point) ?? 0));
+      });
+    }
+    let total = 0;
+    return this.times.map((time) => (total += added.get(time) ?? 0));
+  }
 }
 
 export const addLists = (lists: number[][]) =>
@@ -74,15 +89,6 @@ export function addForecasts(forecasts: Schema["Forecast"][]): Schema["Forecast"
       .map(([name, same]) => addKeyspaces(name, same))
       .sort((a, b) => b.live_bytes + b.dead_bytes - a.live_bytes - a.dead_bytes),
   };
-}
-
-/** The running total of a rate per second. */
-export function integral(times: number[], rates: Values): number[] {
-  let total = 0;
-  return times.map((time, step) => {
-    const seconds = (time - (times[step - 1] ?? time)) / 1000;
-    return (total += seconds * (rates[step] ?? 0));
-  });
 }
 
 /** What each step adds to a running total. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { addForecasts, increments, integral, Timeline } from "../src/series.ts";
+import { addForecasts, increments, Timeline } from "../src/series.ts";
 
 const history = (bytesByTime) => ({
   step_ms: 1,
@@ -49,6 +49,11 @@ test("forecasts add up by keyspace, largest first", () => {
   );
 });
 
-test("a rate adds up over uneven steps", () => {
-  assert.deepEqual(integral([0, 2000, 3000, 7000], [null, 5, null, 1]), [0, 10, 10, 14]);
+test("a rate adds up over uneven steps, and once over a step that its node missed", () => {
+  const steady = history({ 0: 9, 2000: 5, 3000: 0, 7000: 1 });
+  const timeline = new Timeline([steady, history({ 0: 9, 2000: 100, 7000: 20 })]);
+  assert.deepEqual(
+    timeline.integral((point) => point.live_bytes),
+    [0, 210, 210, 314],
+  );
 });

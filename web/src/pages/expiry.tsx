@@ -81,9 +81,7 @@ export function Expiry({ cluster, choices }: PageProps) {
         />
         {silent.length > 0 && <span class="badge bad">Without node {silent.join(" and ")}</span>}
         {partial.length > 0 && (
-          <span class="badge offline">
-            The past lacks node {partial.join(" and ")} before it last started
-          </span>
+          <span class="badge offline">Part of the past lacks node {partial.join(" and ")}</span>
         )}
         <span class="hint">Estimates, in which each replica counts.</span>
       </div>

@@ -2,7 +2,7 @@ import type { Schema } from "../api.ts";
 import { formatBytes, formatDuration } from "../format.ts";
 import { Chart, type Line } from "../parts/chart.tsx";
 import { Card } from "../parts/layout.tsx";
-import { addKeyspaces, increments, integral, type Timeline } from "../series.ts";
+import { addKeyspaces, increments, type Timeline } from "../series.ts";
 import { SERIES_COLOURS, seriesColour } from "../theme.ts";
 
 type Forecast = Schema["Forecast"];
@@ -93,10 +93,7 @@ export function FlowChart({ timeline }: { timeline: Timeline }) {
   const line = (label: string, colour: string, kind: "written" | "reclaimed" | "rewritten") => ({
     label,
     colour,
-    values: integral(
-      timeline.times,
-      timeline.total((point) => point.flow?.[`${kind}_bytes_per_second`]),
-    ),
+    values: timeline.integral((point) => point.flow?.[`${kind}_bytes_per_second`]),
   });
   const lines = [
     line("Written by clients", "series-2", "written"),

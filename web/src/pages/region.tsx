@@ -139,7 +139,7 @@ function Tools({ region, cluster, keyspaces }: Omit<RegionCardProps, "id"> & { r
     const done = await answerTo(
       api.POST("/regions/{id}/split", { params: { path: { id } }, body }),
     );
-    return `Region ${done.new_region} has split off region ${id}.`;
+    return `Region ${done.new_region} has split off from region ${id}.`;
   };
   return (
     <div class="tools">

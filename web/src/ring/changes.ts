@@ -68,7 +68,7 @@ export function changesBetween(before: Region[], after: Region[]): Change[] {
 export function describe(change: Change): string {
   switch (change.kind) {
     case "split":
-      return `split off region ${change.from}`;
+      return `split off from region ${change.from}`;
     case "merge":
       return `merged into region ${change.into}`;
     case "transfer":
