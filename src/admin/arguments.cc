@@ -18,8 +18,9 @@ absl::Status Invalid(const auto&... words) {
 absl::Status ReadBody(const std::string& body, std::map<std::string, std::string>& values) {
   // Not the ordered kind, which takes quadratic time over many names.
   const auto object = nlohmann::json::parse(body, nullptr, /*allow_exceptions=*/false);
-  if (!object.is_object())
+  if (!object.is_object()) {
     return Invalid("the body is not a JSON object; see /api/v1/openapi.yaml");
+  }
   for (const auto& [name, value] : object.items()) {
     if (value.is_string()) {
       values[name] = value.get<std::string>();

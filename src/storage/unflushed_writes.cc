@@ -18,8 +18,9 @@ constexpr size_t kKeyspacesPerSlice = 256;
 
 int64_t UnflushedWrites::Report::FlushBytes(Time time) const {
   int64_t bytes = 0;
-  for (const auto& [keyspace, slice] : slices)
+  for (const auto& [keyspace, slice] : slices) {
     bytes += slice.bytes() - slice.ExpiredValueBytes(time);
+  }
   return bytes;
 }
 
