@@ -17,6 +17,10 @@ if(EBBKV_SANITIZE STREQUAL thread)
   target_link_options(ebbkv_test_support INTERFACE -rdynamic)
 endif()
 
+add_library(ebbkv_simulation STATIC cluster/nemesis.cc cluster/sim_cluster.cc)
+ebbkv_use_headers(ebbkv_simulation test)
+target_link_libraries(ebbkv_simulation PUBLIC ebbkv_cluster ebbkv_test_support)
+
 add_custom_target(unit_tests)
 
 # ebbkv_test(LAYER FILES...) makes one test program for a layer.
@@ -36,7 +40,8 @@ ebbkv_test(kv db_test.cc durability_test.cc estimate_test.cc expiry_test.cc mode
 ebbkv_test(redis resp_parser_test.cc scan_test.cc session_test.cc)
 ebbkv_test(raft log_store_test.cc)
 ebbkv_test(cluster history.cc member_test.cc merge_test.cc recovery_test.cc replication_test.cc
-  reshaping_test.cc sim_cluster.cc simulation_test.cc time_test.cc)
+  reshaping_test.cc simulation_test.cc time_test.cc)
+ebbkv_test(transactions locking_test.cc sim_router.cc simulation_test.cc workloads.cc)
 ebbkv_test(placement placement_test.cc)
 ebbkv_test(coordinator codec_test.cc maps_test.cc threads_test.cc)
 ebbkv_test(query query_test.cc)
@@ -44,7 +49,8 @@ ebbkv_test(tikv pressure_test.cc raw_expiry_test.cc)
 ebbkv_test(admin admin_test.cc)
 ebbkv_test(client client_test.cc)
 target_link_libraries(raft_test PRIVATE ebbkv_raft)
-target_link_libraries(cluster_test PRIVATE ebbkv_cluster)
+target_link_libraries(cluster_test PRIVATE ebbkv_simulation)
+target_link_libraries(transactions_test PRIVATE ebbkv_simulation ebbkv_coordinator)
 target_link_libraries(placement_test PRIVATE ebbkv_placement)
 target_link_libraries(coordinator_test PRIVATE ebbkv_coordinator)
 target_link_libraries(query_test PRIVATE ebbkv_query)

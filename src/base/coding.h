@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <concepts>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,12 @@ template <std::integral T>
 void AppendBigEndian(std::string& out, T value) {
   value = std::byteswap(value);
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+// The size in four bytes, and then the bytes.
+inline void AppendSized(std::string& out, std::string_view bytes) {
+  AppendBigEndian(out, static_cast<uint32_t>(bytes.size()));
+  out += bytes;
 }
 
 // Reads integers in order. Past the end it gives zeros and ok() turns false.
@@ -39,6 +46,8 @@ class ByteReader {
     rest_.remove_prefix(bytes.size());
     return bytes;
   }
+
+  std::string_view ReadSized() { return ReadBytes(Read<uint32_t>()); }
 
   bool ok() const { return ok_; }
   bool at_end() const { return rest_.empty(); }

@@ -2,6 +2,7 @@
 
 #include <ebbkv_cluster.pb.h>
 
+#include <functional>
 #include <random>
 
 #include "base/executor.h"
@@ -31,6 +32,8 @@ struct Surroundings {
   Executor& readers;  // For reads that the leader has confirmed.
   Executor& movers;   // For snapshots, and syncing the data.
   kv::ScanThreads& scan_threads;
+  // Is to clear it away. It is called again until that has happened, and must not wait.
+  std::function<void(kv::Leftover)> resolve;
   uint64_t seed;            // Has to differ from one start to the next.
   bool knows_time = false;  // The node has been running alone, so `time` is right.
 };

@@ -70,6 +70,7 @@ void Leader::OnConfirmed(const raft::Output::Confirmation& confirmation) {
 }
 
 void Leader::Proceed() {
+  tenure_->Patrol();
   if (!flight_ && order_) {
     auto [order, done] = *std::exchange(order_, {});
     Obey(order, std::move(done));
@@ -110,7 +111,8 @@ bool Leader::FloorIsDue() const {
 }
 
 bool Leader::idle() const {
-  return !order_ && !flight_ && !reads_ && next_reads_.empty() && !tenure_->has_work();
+  return !order_ && !flight_ && !reads_ && next_reads_.empty() && !tenure_->has_work() &&
+         !tenure_->has_locks();
 }
 
 void Leader::Give(Order order, Finished done) {

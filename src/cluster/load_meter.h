@@ -19,7 +19,8 @@ class LoadMeter {
     const uint64_t before = requests_.fetch_add(requests.size(), std::memory_order_relaxed);
     const uint64_t sample = (before + requests.size()) / kInterval;
     if (sample == before / kInterval) return;
-    const std::string_view key = kv::FirstKey(requests[sample % requests.size()]).substr(1);
+    const std::string_view key =
+        kv::Keyspace::PlaceOf(kv::FirstKey(requests[sample % requests.size()]));
     const absl::MutexLock lock(mutex_);
     samples_.resize(kSamples);
     samples_[sample % kSamples] = key.substr(0, kSampleBytes);

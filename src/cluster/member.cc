@@ -21,7 +21,8 @@ uint64_t FreshSeed() {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Member>> Member::Open(kv::Node& node, Transport& transport,
-                                                     Atlas& atlas, bool was_alone) {
+                                                     Atlas& atlas, bool was_alone,
+                                                     std::function<void(kv::Leftover)> resolve) {
   std::unique_ptr<Member> member(new Member);
   const Surroundings surroundings{.store = node.store(),
                                   .options = node.options(),
@@ -32,6 +33,7 @@ absl::StatusOr<std::unique_ptr<Member>> Member::Open(kv::Node& node, Transport& 
                                   .readers = member->readers_,
                                   .movers = member->movers_,
                                   .scan_threads = member->scan_threads_,
+                                  .resolve = std::move(resolve),
                                   .seed = FreshSeed(),
                                   .knows_time = was_alone};
   // On the loop, as recovery starts tasks that report to it.

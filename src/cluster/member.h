@@ -19,9 +19,10 @@ namespace ebbkv::cluster {
 class Member final : private Executor {
  public:
   // The node's store has to be in a cluster, and `was_alone` if it has only just founded that. All
-  // three must outlive the member.
+  // three must outlive the member. `resolve` is as in Surroundings.
   static absl::StatusOr<std::unique_ptr<Member>> Open(kv::Node& node, Transport& transport,
-                                                      Atlas& atlas, bool was_alone);
+                                                      Atlas& atlas, bool was_alone,
+                                                      std::function<void(kv::Leftover)> resolve);
   // Every request must have been answered, which Host::Stop() sees to.
   ~Member() override;
 

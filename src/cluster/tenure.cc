@@ -8,6 +8,8 @@
 namespace ebbkv::cluster {
 namespace {
 
+constexpr Millis kPatrolPeriod{200};
+
 // All that it evaluates now is refused, so it has no entry.
 void TurnDown(kv::Log::Proposer& proposer) {
   proposer.Propose();
@@ -35,10 +37,11 @@ Tenure::Tenure(Context& context, const pb::Region& region, Stamp floor, std::fun
       wake_(std::move(wake)),
       floor_(floor),
       // Reads have threads of their own here, while the log's thread is that of every region.
-      region_(context.store, context.time, *this, context.scan_threads, SIZE_MAX) {}
+      region_(context.store, context.time, *this, context.scan_threads, SIZE_MAX),
+      locks_loaded_(region_.locks().Load(context.store, ranges_, context.time.Now())) {}
 
 absl::Status Tenure::Admit(const kv::Request& request) const {
-  return !ended_ && Covers(request) ? absl::OkStatus() : NotServedHere(id_);
+  return !ended_ && Covers(request) ? locks_loaded_ : NotServedHere(id_);
 }
 
 void Tenure::Submit(std::span<kv::Request> batch, kv::Done done) {
@@ -67,7 +70,7 @@ void Tenure::Read(std::span<kv::Request> reads, kv::Done done) {
   const auto refused =
       std::ranges::find_if(reads, [&](const kv::Request& read) { return !Admit(read).ok(); });
   if (refused == reads.begin()) {
-    Fail(reads.first(1), NotServedHere(id_));
+    Fail(reads.first(1), Admit(reads.front()));
     done(1);
     return;
   }
@@ -103,9 +106,21 @@ void Tenure::RequestTurn(Proposer& proposer) {
   });
 }
 
+void Tenure::Patrol() {
+  if (!has_locks()) return;
+  const Time now = context_.time.Now();
+  if (now < next_patrol_) return;
+  next_patrol_ = now + kPatrolPeriod;
+  for (kv::Leftover& leftover : region_.locks().Leftovers(now)) {
+    context_.resolve(std::move(leftover));
+  }
+  region_.ReviewParked();
+}
+
 void Tenure::End() {
   ended_ = true;
   region_.CancelScans();
+  region_.ReviewParked();
   for (Finished& read : TakeReads()) read(NotServedHere(id_));
   if (Proposer* proposer = TakeTurn()) TurnDown(*proposer);
 }

@@ -42,6 +42,10 @@ class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Lo
   // Each is to be called once the leader has been confirmed, later than now.
   std::vector<Finished> TakeReads() { return std::exchange(reads_, {}); }
   bool has_work() const { return turn_ != nullptr || !reads_.empty(); }
+  bool has_locks() const { return !region_.locks().empty(); }
+  // Reports what expired claims have left, and ends the waits that have been too long. Call it
+  // often while there are locks.
+  void Patrol();
   void RaiseFloor(Stamp floor) { floor_ = floor; }
   // Refuses all that has not been taken. Call it before the data can go.
   void End();
@@ -64,8 +68,10 @@ class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Lo
   std::atomic<Stamp> floor_;
   std::atomic<bool> ended_ = false;
   kv::Region region_;
+  const absl::Status locks_loaded_;
   LoadMeter load_;
 
+  Time next_patrol_;
   Proposer* turn_ = nullptr;
   std::vector<Finished> reads_;
 };

@@ -17,6 +17,10 @@ void List(auto& io, KeyRange& range) { io(range.begin, range.end); }
 void List(auto& io, kv::Expiry& expiry) { io(expiry.kind, expiry.millis); }
 void List(auto& io, std::pair<kv::Key, std::string>& pair) { io(pair.first, pair.second); }
 void List(auto& io, kv::Row& row) { io(row.key, row.value, row.deadline); }
+void List(auto& io, kv::Claim& claim) { io(claim.decision, claim.expires); }
+void List(auto& io, kv::Loan& loan) {
+  io(loan.key, loan.exists, loan.changed, loan.size, loan.value, loan.deadline);
+}
 
 void List(auto& io, kv::Get& c) { io(c.key, c.with_value); }
 void List(auto& io, kv::Put& c) {
@@ -41,6 +45,14 @@ void List(auto& io, kv::RandomKey& c) { io(c.range); }
 void List(auto& io, kv::Watch& c) { io(c.key); }
 void List(auto& io, kv::RaiseFloor& c) { io(c.key); }
 void List(auto& io, kv::TakeStamps& c) { io(c.key, c.count); }
+void List(auto& io, kv::Mark& c) { io(c.key); }
+void List(auto& io, kv::Lock& c) {
+  io(c.key, c.claim, c.not_before, c.with_value, c.waits, c.may_grow);
+}
+void List(auto& io, kv::Decide& c) { io(c.key, c.expires, c.not_before, c.loans); }
+void List(auto& io, kv::Unlock& c) {
+  io(c.key, c.decision, c.not_before, c.changed, c.exists, c.value, c.deadline);
+}
 
 void List(auto& io, kv::Result& r) {
   io(r.refusal, r.found, r.applied, r.deadline, r.number, r.value, r.rows, r.resume, r.guard);

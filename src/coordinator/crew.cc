@@ -51,7 +51,10 @@ absl::Status Crew::Start(bool was_alone, absl::FunctionRef<pb::Node(const pb::No
   self_ = describe(*listed);
   placement_.regions.SetFormChanges(membership.roster().form_changes());
   members_.Enter(membership);
-  ABSL_ASSIGN_OR_RETURN(auto member, cluster::Member::Open(node_, peers_, atlas_, was_alone));
+  ABSL_ASSIGN_OR_RETURN(
+      auto member,
+      cluster::Member::Open(node_, peers_, atlas_, was_alone,
+                            std::bind_front(&Transactions::Resolve, &router_.transactions())));
   local_.Attach(std::move(member));
   started_ = true;
 
@@ -75,6 +78,7 @@ void Crew::Stop() {
   if (!upkeep_.empty()) upkeep_.front().reset();
   peers_.Stop();
   upkeep_.clear();
+  router_.transactions().Drain();
 }
 
 void Crew::NoteFailure() {

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "coordinator/forwarding.h"
 #include "coordinator/paging.h"
-#include "coordinator/spanning.h"
 
 namespace ebbkv::coordinator {
 namespace {
@@ -101,8 +101,7 @@ class Router::Delivery : public std::enable_shared_from_this<Delivery> {
     } while (revision != router_.atlas_.revision());
 
     if (groups_.empty() && spans_regions_) {
-      AnswerAcrossRegions(router_, router_.atlas_, batch_.front(),
-                          [self = shared_from_this()] { self->done_(1); });
+      router_.transactions_.Answer(batch_.front(), [self = shared_from_this()] { self->done_(1); });
       return;
     }
     // While the first request waits, the replies of the other regions would pile up.
@@ -180,6 +179,13 @@ class Router::Delivery : public std::enable_shared_from_this<Delivery> {
   bool spans_regions_ = false;  // The request at which the groups end does.
   std::atomic<size_t> unanswered_ = 0;
 };
+
+Router::Router(TimeKeeper& time, const Atlas& atlas, const LocalRegions& local, Peers& peers)
+    : time_(time),
+      atlas_(atlas),
+      local_(local),
+      peers_(peers),
+      transactions_(*this, atlas, time, absl::Uniform<uint64_t>(absl::BitGen())) {}
 
 void Router::Submit(std::span<Request> batch, kv::Done done) {
   std::make_shared<Delivery>(*this, batch, std::move(done))->Begin();

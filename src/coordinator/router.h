@@ -11,6 +11,7 @@
 #include "cluster/atlas.h"
 #include "coordinator/local_regions.h"
 #include "coordinator/peers.h"
+#include "coordinator/transactions.h"
 #include "kv/gateway.h"
 
 namespace ebbkv::coordinator {
@@ -23,11 +24,12 @@ namespace ebbkv::coordinator {
 class Router final : public kv::Gateway {
  public:
   // All four must outlive it.
-  Router(TimeKeeper& time, const cluster::Atlas& atlas, const LocalRegions& local, Peers& peers)
-      : time_(time), atlas_(atlas), local_(local), peers_(peers) {}
+  Router(TimeKeeper& time, const cluster::Atlas& atlas, const LocalRegions& local, Peers& peers);
 
   void Submit(std::span<kv::Request> batch, kv::Done done) override;
   void Traverse(kv::Traversal& traversal, kv::Finished done) override;
+
+  Transactions& transactions() { return transactions_; }
 
   // What has not been sent, now and later, ends with Cancelled.
   void Stop() { stopped_ = true; }
@@ -42,6 +44,7 @@ class Router final : public kv::Gateway {
   const cluster::Atlas& atlas_;
   const LocalRegions& local_;
   Peers& peers_;
+  Transactions transactions_;
   std::atomic<bool> stopped_ = false;
 
   absl::Mutex mutex_;

@@ -95,8 +95,13 @@ class Scatter : public std::enable_shared_from_this<Scatter> {
       : gateway_(gateway),
         whole_(whole),
         writes_(!kv::IsReadOnly(whole)),
-        until_found_(std::holds_alternative<kv::RandomKey>(whole.commands.front())),
+        until_found_(kv::Opening<kv::RandomKey>(whole) != nullptr),
         done_(std::move(done)) {
+    whole.now = Time::min();
+    for (const kv::Guard& guard : whole.guards) {
+      const size_t part = PartOf(atlas, guard.key.stored);
+      parts_[part].guards.push_back(guard);
+    }
     for (size_t origin = 0; origin < whole.commands.size(); ++origin) {
       kv::Command& command = whole.commands[origin];
       KeyRange* range = kv::RangeOf(command);
@@ -126,15 +131,19 @@ class Scatter : public std::enable_shared_from_this<Scatter> {
   }
 
  private:
-  void Add(const Atlas& atlas, size_t origin, kv::Command command) {
-    const auto [entry, is_new] =
-        part_at_.try_emplace(atlas.StartOfPiece(kv::FirstKey(command)), parts_.size());
+  size_t PartOf(const Atlas& atlas, std::string_view key) {
+    const auto [entry, is_new] = part_at_.try_emplace(atlas.StartOfPiece(key), parts_.size());
     if (is_new) {
       parts_.push_back({.divisible = true});
       origins_.emplace_back();
     }
-    parts_[entry->second].commands.push_back(std::move(command));
-    origins_[entry->second].push_back(origin);
+    return entry->second;
+  }
+
+  void Add(const Atlas& atlas, size_t origin, kv::Command command) {
+    const size_t part = PartOf(atlas, kv::FirstKey(command));
+    parts_[part].commands.push_back(std::move(command));
+    origins_[part].push_back(origin);
   }
 
   void OnAnswered(size_t answered) {
@@ -158,7 +167,7 @@ class Scatter : public std::enable_shared_from_this<Scatter> {
 
   absl::Status Gather(Request& part, std::span<const size_t> origins) {
     if (!part.status.ok()) return part.status;
-    whole_.now = part.now;
+    whole_.now = std::max(whole_.now, part.now);
     for (size_t i = 0; i < origins.size(); ++i) {
       reply_bytes_ += std::ssize(part.results[i].value);
       // Only a range has several parts, and of those only a count has a number.
@@ -187,19 +196,12 @@ class Scatter : public std::enable_shared_from_this<Scatter> {
 
 }  // namespace
 
-void AnswerAcrossRegions(kv::Gateway& gateway, const Atlas& atlas, Request& request,
-                         absl::AnyInvocable<void()> done) {
+void AnswerInParts(kv::Gateway& gateway, const Atlas& atlas, Request& request,
+                   absl::AnyInvocable<void()> done) {
   request.results.clear();
-  if (!request.divisible || !request.guards.empty()) {
-    request.status = absl::InvalidArgumentError(
-        "the keys are in different regions, and a cluster is atomic only within one, so nothing "
-        "was done; send a command for each key, in a pipeline without MULTI");
-    done();
-    return;
-  }
   request.status = absl::OkStatus();
   request.results.resize(request.commands.size());
-  if (std::holds_alternative<kv::Scan>(request.commands.front())) {
+  if (kv::Opening<kv::Scan>(request) != nullptr) {
     std::make_shared<ScanAcross>(gateway, atlas, request, std::move(done))->ScanPiece();
   } else {
     std::make_shared<Scatter>(gateway, atlas, request, std::move(done))->SubmitRest();

@@ -6,9 +6,10 @@
 
 namespace ebbkv::coordinator {
 
-// Answers a request whose keys are in several regions: by cutting it into parts for `gateway` if it
-// is divisible, and otherwise with a refusal. All three have to stay until `done` is called.
-void AnswerAcrossRegions(kv::Gateway& gateway, const cluster::Atlas& atlas, kv::Request& request,
-                         absl::AnyInvocable<void()> done);
+// Answers a divisible request whose keys are in several regions, by cutting it into parts for
+// `gateway`. A guard goes with the part that has its key. All three have to stay until `done` is
+// called.
+void AnswerInParts(kv::Gateway& gateway, const cluster::Atlas& atlas, kv::Request& request,
+                   absl::AnyInvocable<void()> done);
 
 }  // namespace ebbkv::coordinator

@@ -6,6 +6,7 @@
 
 #include "absl/status/status_macros.h"
 #include "coordinator/calls.h"
+#include "kv/key.h"
 
 namespace ebbkv::coordinator {
 namespace {
@@ -68,7 +69,7 @@ absl::StatusOr<Weighing> Weigh(const storage::Store& store, const cluster::pb::R
     const auto count = [&](std::string_view key, const storage::Record& record) {
       if (HasPassed(record.deadline, now)) return true;
       const int64_t bytes = std::ssize(key) + std::ssize(record.value);
-      runs.Add(key.substr(1), bytes);
+      runs.Add(kv::Keyspace::PlaceOf(key), bytes);
       weighing.live_bytes += bytes;
       return true;
     };

@@ -1,3 +1,4 @@
-ebbkv_layer(kv command.cc db.cc draft.cc evaluate.cc node.cc range_reads.cc region.cc relay.cc write_queue.cc)
+ebbkv_layer(kv claim.cc command.cc db.cc draft.cc evaluate.cc lock_table.cc node.cc range_reads.cc
+  region.cc relay.cc turnstile.cc write_queue.cc)
 target_link_libraries(ebbkv_kv PUBLIC ebbkv_storage absl::btree absl::inlined_vector
                                PRIVATE absl::random_random)

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "absl/functional/overload.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "base/units.h"
+#include "kv/footprint.h"
 
 namespace ebbkv::kv {
 namespace {
@@ -18,6 +20,7 @@ absl::Status CheckSize(std::string_view what, std::string_view bytes, int64_t li
 }
 
 absl::Status CheckKey(const Key& key) {
+  if (Keyspace::IsDecision(key.stored)) return absl::OkStatus();  // It extends a client's key.
   return CheckSize("key", Keyspace::ClientKey(key.stored), kMaxKeyBytes);
 }
 absl::Status CheckValue(std::string_view value) {
@@ -50,33 +53,6 @@ absl::Status Check(const RaiseFloor&) { return absl::OkStatus(); }
 absl::Status Check(const Scan& command) {
   return command.pattern ? CheckSize("pattern", *command.pattern, 2 * kMaxKeyBytes)
                          : absl::OkStatus();
-}
-
-bool Holds(std::span<const KeyRange> ranges, const Key& key) {
-  return std::ranges::any_of(ranges,
-                             [&](const KeyRange& range) { return range.Contains(key.stored); });
-}
-
-template <typename AnyCommand>
-bool Holds(std::span<const KeyRange> ranges, const AnyCommand& command) {
-  if constexpr (requires { command.range; }) {
-    return IsWithin(command.range, ranges);
-  } else {
-    return Holds(ranges, command.key);
-  }
-}
-
-bool Holds(std::span<const KeyRange> ranges, const PutAll& command) {
-  return std::ranges::all_of(command.pairs,
-                             [&](const auto& pair) { return Holds(ranges, pair.first); });
-}
-
-bool Holds(std::span<const KeyRange> ranges, const Copy& command) {
-  return Holds(ranges, command.from) && Holds(ranges, command.to);
-}
-
-bool Holds(std::span<const KeyRange> ranges, const RaiseFloor& command) {
-  return command.key.stored.empty() || Holds(ranges, command.key);
 }
 
 // A failure of the disk is Unavailable too.
@@ -129,9 +105,15 @@ bool IsLeaderless(const absl::Status& status) {
   return status.GetPayload(kLeaderlessMark).has_value();
 }
 
+absl::Status Locked() {
+  return absl::DeadlineExceededError(
+      "a key is held by a request across regions that has not ended in time, so nothing was done; "
+      "try again, and see `ebbkv status`");
+}
+
 bool IsReadOnly(const Request& request) {
   return std::ranges::all_of(request.commands,
-                             IsOneOf<Get, Scan, Count, RandomKey, Watch, RaiseFloor>);
+                             IsOneOf<Get, Scan, Count, RandomKey, Watch, RaiseFloor, Mark>);
 }
 
 bool IsWithin(const KeyRange& range, std::span<const KeyRange> ranges) {
@@ -141,10 +123,11 @@ bool IsWithin(const KeyRange& range, std::span<const KeyRange> ranges) {
 }
 
 bool IsWithin(const Request& request, std::span<const KeyRange> ranges) {
-  const auto holds = [&](const auto& any) { return Holds(ranges, any); };
-  return std::ranges::all_of(request.guards, holds) &&
-         std::ranges::all_of(request.commands,
-                             [&](const Command& command) { return std::visit(holds, command); });
+  const auto has_key = [&](std::string_view key) {
+    return std::ranges::any_of(ranges, [&](const KeyRange& range) { return range.Contains(key); });
+  };
+  const auto has_range = [&](const KeyRange& range) { return IsWithin(range, ranges); };
+  return AllTouched(request, absl::Overload{has_key, has_range});
 }
 
 absl::Status CheckLimits(const Command& command) {

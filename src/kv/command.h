@@ -16,6 +16,7 @@
 #include "base/key_range.h"
 #include "base/time.h"
 #include "ebbkv/options.h"
+#include "kv/claim.h"
 #include "kv/key.h"
 
 // What protocols ask of a region, and what they get back. To every command, an expired key is one
@@ -147,10 +148,48 @@ struct TakeStamps {
   int64_t count;
 };
 
+// A Watch that reads nothing, so its Guard does not notice expiry.
+struct Mark {
+  Key key;
+};
+
+// The next three carry out a request across regions. Each runs at `not_before` or later, and a
+// request that has one has no other kind of them.
+
+// A Get that also makes all other requests for the key wait, until an Unlock.
+struct Lock {
+  Key key;
+  Claim claim;
+  Time not_before;
+  bool with_value = true;
+  bool waits = true;      // Otherwise its request fails at once with Locked(), if it meets a lock.
+  bool may_grow = false;  // The Unlock cannot be refused, so a full disk refuses this.
+};
+
+// Comes first in a request, whose other commands then find the keys of `loans` here and change them
+// here. What became of those is stored under `key`, and is the value of the result, as a Decision.
+struct Decide {
+  Key key;  // With `expires`, the claim.
+  Time expires;
+  Time not_before;
+  std::vector<Loan> loans;  // In order of their keys.
+};
+
+// If the key is still locked for `decision`: lets it go, and makes the change if there is one.
+struct Unlock {
+  Key key;
+  Key decision;
+  Time not_before;
+  bool changed = false;
+  bool exists = false;
+  std::string value;
+  Deadline deadline;
+};
+
 // Nodes name a command to each other by its place here, so add only at the end.
-using Command =
-    std::variant<Get, Put, PutAll, Delete, Erase, Expire, Increment, IncrementFloat, Splice, Copy,
-                 DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor, TakeStamps>;
+using Command = std::variant<Get, Put, PutAll, Delete, Erase, Expire, Increment, IncrementFloat,
+                             Splice, Copy, DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor,
+                             TakeStamps, Mark, Lock, Decide, Unlock>;
 
 // InvalidArgument if a key or value is over its limit.
 absl::Status CheckLimits(const Command& command);
@@ -166,6 +205,7 @@ struct Guard {
   // Only the WatchList with this id can tell what `writes` says. To any other, the guard is broken.
   std::shared_ptr<const uint64_t> writes;
   uint64_t list = 0;
+  bool blind = false;  // From Mark, so `existed` says nothing.
 };
 
 // Why a command changed nothing, in a request that otherwise went ahead.
@@ -198,14 +238,14 @@ struct Result {
   std::vector<Row> rows;  // From Scan.
   // The client key at which an unfinished Scan goes on, or before which a reverse one does.
   std::optional<std::string> resume;
-  std::unique_ptr<Guard> guard;  // From Watch.
+  std::unique_ptr<Guard> guard;  // From Watch and Mark.
 };
 
 // Commands that run in order, atomically, at one time.
 struct Request {
   absl::InlinedVector<Command, 1> commands;  // Answering may move from them.
   std::vector<Guard> guards;
-  // If its keys are in several regions, each may run its own part. Otherwise it is refused then.
+  // If its keys are in several regions, each may run its own part, at a time of its own.
   bool divisible = false;
   // A gateway has answered it ahead of its turn, and has yet to say so.
   bool answered_early = false;
@@ -219,6 +259,11 @@ struct Request {
 
 // Null unless the command works on a range.
 KeyRange* RangeOf(Command& command);
+// Null unless the request begins with that kind of command.
+template <typename Kind>
+const Kind* Opening(const Request& request) {
+  return request.commands.empty() ? nullptr : std::get_if<Kind>(&request.commands.front());
+}
 // A stored key that it touches, or where its range begins. A metadata key if it has none.
 std::string_view FirstKey(const Command& command);
 std::string_view FirstKey(const Request& request);
@@ -230,6 +275,9 @@ inline bool IsMisrouted(const absl::Status& status) { return absl::IsFailedPreco
 // Unavailable: no one could be found to serve the request. Nothing has changed.
 absl::Status Leaderless(std::string_view message);
 bool IsLeaderless(const absl::Status& status);
+// It could wait no longer for a lock, or its own claim has expired. Nothing has changed.
+absl::Status Locked();
+inline bool IsLocked(const absl::Status& status) { return absl::IsDeadlineExceeded(status); }
 
 // Whether each key and range that the request touches lies in one of `ranges`.
 bool IsWithin(const Request& request, std::span<const KeyRange> ranges);

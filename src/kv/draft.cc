@@ -56,8 +56,13 @@ absl::StatusOr<std::optional<Draft::Value>> Draft::Find(const Key& key, bool wit
     found = {std::string(with_bytes ? record.value : ""), std::ssize(record.value),
              record.deadline};
   };
-  UpdateIndex();
   const std::string_view stored = key.stored;
+  if (const Loan* loan = FindLoan(loans_, stored)) {
+    if (loan->exists) take(0, {loan->value, loan->deadline});
+    if (found) found->size = loan->size;
+    return found;
+  }
+  UpdateIndex();
   if (const Effect* effect = Latest(stored)) {
     if (effect->kind == Effect::Kind::kPut) take(0, effect->record());
   } else {
@@ -107,12 +112,21 @@ void Draft::Put(Key key, std::string value, Deadline deadline) {
     // The client takes this for expiry, which not even a power loss may undo.
     RequireFloor();
     Delete(std::move(key));
+  } else if (Loan* loan = FindLoan(loans_, key.stored)) {
+    loaned_bytes_ += std::ssize(value);
+    *loan = {std::move(key), true, true, std::ssize(value), std::move(value), deadline};
   } else {
     Add({Effect::Kind::kPut, std::move(key.stored), std::move(value), deadline});
   }
 }
 
-void Draft::Delete(Key key) { Add({.kind = Effect::Kind::kDelete, .key = std::move(key.stored)}); }
+void Draft::Delete(Key key) {
+  if (Loan* loan = FindLoan(loans_, key.stored)) {
+    *loan = {.key = std::move(key), .changed = true};
+  } else {
+    Add({.kind = Effect::Kind::kDelete, .key = std::move(key.stored)});
+  }
+}
 
 void Draft::DeleteRange(KeyRange range) {
   if (range.empty()) return;

@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/container/btree_map.h"
 #include "absl/status/statusor.h"
+#include "kv/claim.h"
 #include "kv/key.h"
 #include "kv/moment.h"
 #include "storage/entry.h"
@@ -40,6 +42,15 @@ class Draft {
   void Delete(Key key);
   void DeleteRange(KeyRange range);
 
+  // Until the next call, the keys of `loans` are found and changed there, and give no effects.
+  // They are in order of their keys.
+  void Borrow(std::span<Loan> loans) {
+    loans_ = loans;
+    loaned_bytes_ = 0;
+  }
+  // What has been written to them.
+  int64_t loaned_bytes() const { return loaned_bytes_; }
+
   const std::deque<storage::Effect>& effects() const { return effects_; }
   int64_t bytes() const { return bytes_; }
   // A measure of the reading done so far: the bytes loaded, and more for each key that was walked.
@@ -67,6 +78,8 @@ class Draft {
   Moment moment_;
   bool requires_floor_ = false;
   std::deque<storage::Effect> effects_;
+  std::span<Loan> loans_;
+  int64_t loaned_bytes_ = 0;
   int64_t bytes_ = 0;
   int64_t read_cost_ = 0;
   int64_t read_limit_ = std::numeric_limits<int64_t>::max();

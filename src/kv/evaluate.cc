@@ -30,6 +30,11 @@ bool Holds(When when, const Old& old, std::string_view expected) {
 
 Deadline DeadlineOf(const Old& old) { return old ? old->deadline : std::nullopt; }
 
+Key LockOf(Key key) {
+  key.stored = Keyspace::LockOf(std::move(key.stored));
+  return key;
+}
+
 class Evaluator {
  public:
   Evaluator(Draft& draft, WatchList& watches, Result& result)
@@ -165,6 +170,36 @@ class Evaluator {
     return absl::OkStatus();
   }
 
+  absl::Status operator()(const Mark& mark) {
+    auto writes = watches_.CounterFor(mark.key.stored);
+    result_.guard = std::make_unique<Guard>(mark.key, false, *writes + watches_.range_deletes(),
+                                            writes, watches_.id(), /*blind=*/true);
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(const Lock& lock) {
+    draft_.Put(LockOf(lock.key), lock.claim.Encode(), std::nullopt);
+    return (*this)(Get{lock.key, lock.with_value});
+  }
+
+  // Its work is done before and after the request's other commands.
+  absl::Status operator()(const Decide&) { return absl::OkStatus(); }
+
+  absl::Status operator()(Unlock& unlock) {
+    Key lock = LockOf(unlock.key);
+    ABSL_ASSIGN_OR_RETURN(const Old held, draft_.Find(lock, /*with_bytes=*/true));
+    if (!held) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(const Claim claim, Claim::Decode(held->bytes));
+    if (claim.decision != unlock.decision) return absl::OkStatus();
+    draft_.Delete(std::move(lock));
+    if (unlock.changed && unlock.exists) {
+      Write(unlock.key, std::move(unlock.value), unlock.deadline);
+    } else if (unlock.changed) {
+      draft_.Delete(std::move(unlock.key));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status operator()(const RaiseFloor&) {
     draft_.RequireFloor();
     return absl::OkStatus();
@@ -241,6 +276,12 @@ class Evaluator {
 
 absl::Status Evaluate(Command& command, Draft& draft, WatchList& watches, Result& result) {
   return std::visit(Evaluator(draft, watches, result), command);
+}
+
+void Conclude(Decide& decide, Draft& draft, Result& result) {
+  draft.Borrow({});
+  result.value = Decision{decide.expires, draft.now(), std::move(decide.loans)}.Encode();
+  draft.Put(decide.key, result.value, std::nullopt);
 }
 
 }  // namespace ebbkv::kv

@@ -11,4 +11,8 @@ namespace ebbkv::kv {
 // `command`. An error is a failure to read, and can leave some of the effects behind.
 absl::Status Evaluate(Command& command, Draft& draft, WatchList& watches, Result& result);
 
+// Stores the decision, after the commands that followed `decide` have been evaluated with its
+// loans.
+void Conclude(Decide& decide, Draft& draft, Result& result);
+
 }  // namespace ebbkv::kv

@@ -26,9 +26,35 @@ class Keyspace {
                      static_cast<char>(id)});
   }
 
-  // The first bytes that clients' stored keys can have.
-  static constexpr std::array<char, 4> DataClasses() {
-    return {kRawV1, kRawV2, kRawV1Lock, kRawV1Write};
+  // The locks of the keys that Redis' clients have, and the decisions that those wait for.
+  static Keyspace Decisions() { return Keyspace({kDecision}); }
+  static bool IsDecision(std::string_view stored) { return stored.starts_with(kDecision); }
+  static bool IsLock(std::string_view stored) {
+    return stored.starts_with(kLockOfV1) || stored.starts_with(kLockOfV2);
+  }
+  static bool CanLock(std::string_view stored) {
+    return stored.starts_with(kRawV1) || stored.starts_with(kRawV2);
+  }
+  // Each undoes the other. A key and its lock differ only in class, so they are in one region.
+  static std::string LockOf(std::string stored) {
+    stored.front() = stored.front() == kRawV1 ? kLockOfV1 : kLockOfV2;
+    return stored;
+  }
+  static std::string LockedBy(std::string lock) {
+    lock.front() = lock.front() == kLockOfV1 ? kRawV1 : kRawV2;
+    return lock;
+  }
+
+  // Without its class. A decision counts as the key that it follows, so no split comes between.
+  static std::string_view PlaceOf(std::string_view stored) {
+    constexpr size_t kIdBytes = 9;
+    if (IsDecision(stored) && stored.size() > kIdBytes) stored.remove_suffix(kIdBytes);
+    return stored.substr(1);
+  }
+
+  // The first bytes that the stored keys of a region can have, in order.
+  static constexpr std::array<char, 7> DataClasses() {
+    return {kRawV1, kRawV2, kRawV1Lock, kRawV1Write, kLockOfV1, kLockOfV2, kDecision};
   }
 
   // The key as its client knows it.
@@ -58,6 +84,9 @@ class Keyspace {
   static constexpr char kRawV2 = 2;
   static constexpr char kRawV1Lock = 3;
   static constexpr char kRawV1Write = 4;
+  static constexpr char kLockOfV1 = 5;
+  static constexpr char kLockOfV2 = 6;
+  static constexpr char kDecision = storage::kDecisionClass;
 
   explicit Keyspace(std::string prefix) : prefix_(std::move(prefix)) {}
 

@@ -49,12 +49,14 @@ bool Region::TryPointReads(std::span<Request> requests) {
     Result* result;
     bool with_value;
   };
+  const uint64_t locks_taken = locks_.taken();
   absl::InlinedVector<std::string_view, 32> keys;
   for (const Request& request : requests) {
     if (!request.guards.empty()) return false;
     for (const Command& command : request.commands) {
       const auto* get = std::get_if<Get>(&command);
-      if (get == nullptr || keys.size() == max_point_reads_ || !CheckLimits(command).ok()) {
+      if (get == nullptr || keys.size() == max_point_reads_ || !CheckLimits(command).ok() ||
+          locks_.Covers(get->key.stored)) {
         return false;
       }
       keys.push_back(get->key.stored);
@@ -87,7 +89,7 @@ bool Region::TryPointReads(std::span<Request> requests) {
   for (Request& request : requests) request.now = moment().now();
   // Through the log, keys are read one by one, so an error reaches only the request that it
   // concerns.
-  return status.ok() && !moment().ahead_of_floor();
+  return status.ok() && !moment().ahead_of_floor() && locks_.taken() == locks_taken;
 }
 
 void Region::StartRangeRead(Request& request, Done done) {
@@ -119,11 +121,10 @@ bool Region::TryRangeRead(Request& request) {
   const Direction direction = scan != nullptr ? scan->direction : Direction::kForward;
   Moment moment(request.now, log_.floor());
   const auto walk = [&](KeyRange& range, storage::Store::WalkVisitor visit) -> absl::Status {
-    if (scans_canceled_) return Stopping();
     const auto offer = [&](std::string_view key, const storage::Record& record) {
       return !moment.IsLive(record.deadline) || visit(key, record);
     };
-    ABSL_RETURN_IF_ERROR(store_.Walk(range, offer, direction));
+    ABSL_RETURN_IF_ERROR(Walk(range, offer, direction));
     return moment.ahead_of_floor() ? absl::AbortedError("ahead of the floor") : absl::OkStatus();
   };
   request.results.clear();
@@ -161,8 +162,7 @@ void Region::QueueStep(ThreadPool& threads, Traversal& traversal, Time now, Fini
   });
 }
 
-absl::Status Region::Step(Traversal& traversal, KeyRange& range, Moment& moment) const {
-  if (scans_canceled_) return Stopping();
+absl::Status Region::Step(Traversal& traversal, KeyRange& range, Moment& moment) {
   std::string undecided;
   const auto offer = [&](std::string_view key, const storage::Record& record) {
     if (moment.IsLive(record.deadline)) {
@@ -172,8 +172,44 @@ absl::Status Region::Step(Traversal& traversal, KeyRange& range, Moment& moment)
     if (moment.ahead_of_floor()) undecided = key;
     return !moment.ahead_of_floor();
   };
-  ABSL_RETURN_IF_ERROR(store_.Walk(range, offer, traversal.direction()));
+  ABSL_RETURN_IF_ERROR(Walk(range, offer, traversal.direction()));
   if (moment.ahead_of_floor()) range.ResumeAt(undecided, traversal.direction());
+  return absl::OkStatus();
+}
+
+absl::Status Region::Walk(KeyRange& range, storage::Store::WalkVisitor visit, Direction direction) {
+  if (scans_canceled_) return Stopping();
+  const uint64_t locks_taken = locks_.taken();
+  const auto no_new_lock = [&] { return locks_.taken() == locks_taken; };
+  const std::optional<std::string> locked = locks_.First(range, direction);
+  if (!locked) return store_.Walk(range, visit, direction, no_new_lock);
+
+  const bool forward = direction == Direction::kForward;
+  KeyRange free =
+      forward ? KeyRange{range.begin, *locked} : KeyRange{Successor(*locked), range.end};
+  if (free.empty()) {
+    range.ResumeAfter(*locked, direction);
+    return VisitWhenFree(*locked, visit);
+  }
+  ABSL_RETURN_IF_ERROR(store_.Walk(free, visit, direction, no_new_lock));
+  if (free.empty()) {
+    range.ResumeAt(*locked, direction);
+  } else if (forward) {
+    range.begin = std::move(free.begin);
+  } else {
+    range.end = std::move(free.end);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Region::VisitWhenFree(const std::string& key, storage::Store::WalkVisitor visit) {
+  Get get;
+  get.key.stored = key;
+  Request read{.commands = {std::move(get)}};
+  CallOn(*this, read);
+  ABSL_RETURN_IF_ERROR(read.status);
+  const Result& result = read.results.front();
+  if (result.found) visit(key, {result.value, result.deadline});
   return absl::OkStatus();
 }
 

@@ -7,6 +7,7 @@
 #include "base/time_keeper.h"
 #include "kv/command.h"
 #include "kv/gateway.h"
+#include "kv/lock_table.h"
 #include "kv/log.h"
 #include "kv/moment.h"
 #include "kv/traversal.h"
@@ -24,8 +25,8 @@ struct ScanThreads {
 
 // Serves requests for the keys of one log, linearizably. Thread-safe.
 //
-// Reads are served from the store, unless they meet a key that has expired by the clock but not
-// yet by the floor. Those, and all writes, go through the log.
+// Reads are served from the store, unless they meet a key that is locked, or has expired by the
+// clock but not yet by the floor. Those, and all writes, go through the log.
 class Region final : public Gateway {
  public:
   // More would keep the caller's thread from its other clients for too long, so a batch with more
@@ -40,7 +41,7 @@ class Region final : public Gateway {
         log_(log),
         scan_threads_(scan_threads),
         max_point_reads_(max_point_reads),
-        writes_(store, time, log) {}
+        writes_(store, time, log, locks_) {}
 
   void Submit(std::span<Request> batch, Done done) override;
   void Traverse(Traversal& traversal, Finished done) override;
@@ -48,6 +49,11 @@ class Region final : public Gateway {
   // How many requests at the front of `batch` Submit() might answer from the store alone. If none,
   // all that it answers goes through the log.
   static size_t CountPlainReads(std::span<const Request> batch);
+
+  // Only a region of a cluster has any, and has to load them before it serves.
+  LockTable& locks() { return locks_; }
+  const LockTable& locks() const { return locks_; }
+  void ReviewParked() { writes_.ReviewParked(); }
 
   // Makes range reads, running and future, end with Cancelled.
   void CancelScans() { scans_canceled_ = true; }
@@ -60,7 +66,10 @@ class Region final : public Gateway {
   bool TryRangeRead(Request& request);
   void QueueStep(ThreadPool& threads, Traversal& traversal, Time now, Finished done);
   // Stops short of a key that has expired by `moment` but not yet by the floor.
-  absl::Status Step(Traversal& traversal, KeyRange& range, Moment& moment) const;
+  absl::Status Step(Traversal& traversal, KeyRange& range, Moment& moment);
+  // As Store::Walk(), but it waits for a locked key, and fails with Cancelled after CancelScans().
+  absl::Status Walk(KeyRange& range, storage::Store::WalkVisitor visit, Direction direction);
+  absl::Status VisitWhenFree(const std::string& key, storage::Store::WalkVisitor visit);
   void RaiseFloorThen(Finished next);
 
   const storage::Store& store_;
@@ -68,6 +77,7 @@ class Region final : public Gateway {
   const Log& log_;
   ScanThreads& scan_threads_;
   const size_t max_point_reads_;
+  LockTable locks_;
   WriteQueue writes_;
   std::atomic<bool> scans_canceled_ = false;
 };

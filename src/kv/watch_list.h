@@ -30,6 +30,10 @@ class WatchList {
     if (counter != counters_.end()) ++*counter->second;
   }
 
+  // These are not counted by key. Only a guard that does not read its key needs them.
+  void NoteRangeDelete() { ++range_deletes_; }
+  uint64_t range_deletes() const { return range_deletes_; }
+
  private:
   void Sweep() {
     absl::erase_if(counters_, [](const auto& entry) { return entry.second.use_count() == 1; });
@@ -40,6 +44,7 @@ class WatchList {
   const uint64_t id_ = ++lists_;
   absl::flat_hash_map<std::string, std::shared_ptr<uint64_t>> counters_;
   size_t sweep_at_ = 0;
+  uint64_t range_deletes_ = 0;
 };
 
 }  // namespace ebbkv::kv

@@ -15,8 +15,15 @@ namespace {
 constexpr int64_t kFullReplyBytes = 4 * kMiB;
 
 // A full entry takes no further request, so that those in it do not wait long.
-bool IsFull(const Draft& draft) {
-  return draft.bytes() >= 4 * kMiB || draft.read_cost() >= 64 * kMiB;
+bool IsFull(const Draft& draft, int fullness) {
+  return draft.bytes() >= 4 * kMiB * fullness || draft.read_cost() >= 64 * kMiB * fullness;
+}
+
+std::optional<Time> NotBefore(const Request& request) {
+  if (const auto* lock = Opening<Lock>(request)) return lock->not_before;
+  if (const auto* decide = Opening<Decide>(request)) return decide->not_before;
+  if (const auto* unlock = Opening<Unlock>(request)) return unlock->not_before;
+  return std::nullopt;
 }
 
 int64_t SizeOf(const Result& result) {
@@ -28,6 +35,9 @@ int64_t SizeOf(const Result& result) {
 }  // namespace
 
 void WriteQueue::Add(std::span<Request> requests, Done done) {
+  for (const Request& request : requests) {
+    if (const auto not_before = NotBefore(request)) time_.AdvanceTo(*not_before);
+  }
   absl::ReleasableMutexLock lock(mutex_);
   waiting_.push_back({requests, std::move(done)});
   if (std::exchange(has_turn_, true)) return;
@@ -35,8 +45,17 @@ void WriteQueue::Add(std::span<Request> requests, Done done) {
   log_.RequestTurn(*this);
 }
 
-size_t WriteQueue::CountWaiting() {
+void WriteQueue::ReviewParked() {
+  absl::ReleasableMutexLock lock(mutex_);
+  review_due_ = true;
+  if (!has_parked_ || std::exchange(has_turn_, true)) return;
+  lock.Release();
+  log_.RequestTurn(*this);
+}
+
+size_t WriteQueue::BeginTurn() {
   const absl::MutexLock lock(mutex_);
+  review_due_ = false;
   return waiting_.size();
 }
 
@@ -50,92 +69,159 @@ WriteQueue::Batch WriteQueue::TakeWaiting() {
 std::optional<storage::Entry> WriteQueue::Propose() {
   // Batches that arrive from here on wait for the next turn, and its later time. Otherwise one
   // could find a key alive whose deadline had passed before it was even sent.
-  size_t batches = CountWaiting();
+  size_t batches = BeginTurn();
   const Stamp stamp = log_.last_stamp().Next(time_.Now());
   Draft draft(store_, {stamp.time(), log_.floor()});
   headroom_.reset();
 
-  for (; batches > 0 && !IsFull(draft); --batches) {
-    Batch& batch = proposed_.emplace_back(TakeWaiting());
-    size_t answered = 0;
-    int64_t reply_bytes = 0;
-    while (answered < batch.requests.size() && reply_bytes < kFullReplyBytes && !IsFull(draft)) {
-      Request& request = batch.requests[answered++];
-      const size_t first_effect = draft.effects().size();
-      request.status = EvaluateRequest(request, draft, reply_bytes);
-      if (!request.status.ok()) {
-        request.results.clear();
-        draft.Truncate(first_effect);
-      }
-      for (size_t i = first_effect; i < draft.effects().size(); ++i) {
-        const storage::Effect& effect = draft.effects()[i];
-        // A guard notices a range delete by its key being gone.
-        if (effect.kind != storage::Effect::Kind::kDeleteRange) watches_.NoteWrite(effect.key);
-      }
-    }
-    batch.requests = batch.requests.first(answered);
-  }
+  for (; batches > 0 && !IsFull(draft, 1); --batches) Serve(TakeWaiting(), draft, 1);
+  // Last, so that a key can be let go and locked again in one entry.
+  if (!parked_.empty()) ServeParked(draft);
   if (draft.effects().empty() && !draft.requires_floor()) return std::nullopt;
   return std::move(draft).Finish(stamp);
 }
 
+void WriteQueue::ServeParked(Draft& draft) {
+  // They have room of their own, or a busy region would never get to them.
+  constexpr int kFullness = 2;
+  turnstile_.Reset();
+  for (Batch& batch : std::exchange(parked_, {})) {
+    if (IsFull(draft, kFullness)) {
+      parked_.push_back(std::move(batch));
+      ReviewParked();
+    } else {
+      Serve(std::move(batch), draft, kFullness);
+    }
+  }
+}
+
+void WriteQueue::Serve(Batch batch, Draft& draft, int fullness) {
+  size_t answered = 0;
+  int64_t reply_bytes = 0;
+  for (Request& request : batch.requests) {
+    if (reply_bytes >= kFullReplyBytes || IsFull(draft, fullness)) break;
+    request.now = draft.now();
+    request.status = log_.Admit(request);
+    const auto verdict =
+        request.status.ok() ? turnstile_.Judge(request, draft.now()) : Turnstile::Verdict::kGo;
+    if (verdict == Turnstile::Verdict::kWait) {
+      if (answered == 0) turnstile_.Enlist(request);
+      break;
+    }
+    if (verdict == Turnstile::Verdict::kRefuse) request.status = Locked();
+
+    const size_t first_effect = draft.effects().size();
+    if (request.status.ok()) request.status = EvaluateRequest(request, draft, reply_bytes);
+    draft.Borrow({});
+    if (request.status.ok()) {
+      NoteEffects(draft, first_effect);
+    } else {
+      request.results.clear();
+      draft.Truncate(first_effect);
+    }
+    ++answered;
+  }
+  if (answered > 0) batch.requests = batch.requests.first(answered);
+  (answered > 0 ? proposed_ : parked_).push_back(std::move(batch));
+}
+
+void WriteQueue::NoteEffects(const Draft& draft, size_t first_effect) {
+  for (size_t i = first_effect; i < draft.effects().size(); ++i) {
+    const storage::Effect& effect = draft.effects()[i];
+    if (effect.kind == storage::Effect::Kind::kDeleteRange) {
+      watches_.NoteRangeDelete();
+    } else {
+      watches_.NoteWrite(effect.key);
+      locks_.Note(effect, draft.now());
+    }
+  }
+}
+
 absl::Status WriteQueue::EvaluateRequest(Request& request, Draft& draft, int64_t& reply_bytes) {
-  request.now = draft.now();
-  ABSL_RETURN_IF_ERROR(log_.Admit(request));
   draft.LimitReading();
   for (const Command& command : request.commands) ABSL_RETURN_IF_ERROR(CheckLimits(command));
+  Decide* decide =
+      request.commands.empty() ? nullptr : std::get_if<Decide>(request.commands.data());
+  if (decide != nullptr) draft.Borrow(decide->loans);
   ABSL_RETURN_IF_ERROR(CheckGuards(request, draft));
 
   const size_t first_effect = draft.effects().size();
   const int64_t written_before = draft.bytes();
   const int64_t returned_before = reply_bytes;
+  const auto check_size = [&] {
+    return CheckSize(draft.bytes() + draft.loaned_bytes() - written_before,
+                     reply_bytes - returned_before);
+  };
   request.results.clear();
   for (Command& command : request.commands) {
     Result& result = request.results.emplace_back();
     ABSL_RETURN_IF_ERROR(Evaluate(command, draft, watches_, result));
     reply_bytes += SizeOf(result);
-    if (std::max(draft.bytes() - written_before, reply_bytes - returned_before) >
-        kMaxTransferBytes) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the request would write or return over the limit of ",
-                       FormatBytes(kMaxTransferBytes), "; split it up"));
-    }
-    if (draft.bytes() - written_before > log_.max_write_bytes()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the request would write over a cluster's limit of ",
-                       FormatBytes(log_.max_write_bytes()), "; split it up"));
-    }
+    ABSL_RETURN_IF_ERROR(check_size());
   }
-  return CheckRoom(draft, first_effect);
+  if (decide != nullptr) {
+    Conclude(*decide, draft, request.results.front());
+    reply_bytes += SizeOf(request.results.front());
+    ABSL_RETURN_IF_ERROR(check_size());
+  }
+  return CheckRoom(request, draft, first_effect);
+}
+
+absl::Status WriteQueue::CheckSize(int64_t written, int64_t returned) const {
+  if (std::max(written, returned) > kMaxTransferBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the request would write or return over the limit of ",
+                     FormatBytes(kMaxTransferBytes), "; split it up"));
+  }
+  if (written <= log_.max_write_bytes()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the request would write over a cluster's limit of ",
+                   FormatBytes(log_.max_write_bytes()), "; split it up"));
 }
 
 absl::Status WriteQueue::CheckGuards(const Request& request, Draft& draft) const {
   for (const Guard& guard : request.guards) {
-    ABSL_ASSIGN_OR_RETURN(const auto value, draft.Find(guard.key, /*with_bytes=*/false));
-    const bool written = guard.writes != nullptr &&
-                         (guard.list != watches_.id() || *guard.writes != guard.writes_seen);
-    if (written || value.has_value() != guard.existed) {
-      return absl::AbortedError("a watched key has changed");
+    // A guard that reads its key notices a range delete by the key being gone.
+    const uint64_t unread = guard.blind ? watches_.range_deletes() : 0;
+    bool holds = guard.writes == nullptr ||
+                 (guard.list == watches_.id() && *guard.writes + unread == guard.writes_seen);
+    if (holds && !guard.blind) {
+      ABSL_ASSIGN_OR_RETURN(const auto value, draft.Find(guard.key, /*with_bytes=*/false));
+      holds = value.has_value() == guard.existed;
     }
+    if (!holds) return absl::AbortedError("a watched key has changed");
   }
   return absl::OkStatus();
 }
 
-absl::Status WriteQueue::CheckRoom(const Draft& draft, size_t first_effect) {
+absl::Status WriteQueue::CheckRoom(const Request& request, const Draft& draft,
+                                   size_t first_effect) {
   const auto& effects = draft.effects();
   if (first_effect == effects.size()) return absl::OkStatus();
   if (!headroom_) headroom_ = store_.MeasureHeadroom();
-  const bool grows =
-      std::any_of(effects.begin() + static_cast<ptrdiff_t>(first_effect), effects.end(),
-                  [](const auto& effect) { return effect.kind == storage::Effect::Kind::kPut; });
+  // A full disk still takes deletes across regions, and the rest of what has been decided.
+  const auto is_growth = [](const storage::Effect& effect) {
+    return effect.kind == storage::Effect::Kind::kPut && !Keyspace::IsLock(effect.key) &&
+           !Keyspace::IsDecision(effect.key);
+  };
+  const auto foretells_growth = [](const Command& command) {
+    const auto* lock = std::get_if<Lock>(&command);
+    return lock != nullptr && lock->may_grow;
+  };
+  const bool grows = Opening<Unlock>(request) == nullptr &&
+                     (std::any_of(effects.begin() + static_cast<ptrdiff_t>(first_effect),
+                                  effects.end(), is_growth) ||
+                      std::ranges::any_of(request.commands, foretells_growth));
   const int64_t room = grows ? headroom_->for_growth : headroom_->for_removal;
   return draft.bytes() <= room ? absl::OkStatus() : headroom_->Refusal();
 }
 
 void WriteQueue::Settle(const absl::Status& outcome) {
   std::vector<Batch> settled = std::exchange(proposed_, {});
+  if (outcome.ok()) locks_.Settle();
   absl::ReleasableMutexLock lock(mutex_);
-  const bool wants_turn = has_turn_ = !waiting_.empty();
+  has_parked_ = !parked_.empty();
+  const bool wants_turn = has_turn_ = !waiting_.empty() || (has_parked_ && review_due_);
   lock.Release();
   if (wants_turn) log_.RequestTurn(*this);
 

@@ -36,8 +36,8 @@ kv::Key RecordKey(uint32_t id) {
 std::string Encode(const NamedKeyspace& keyspace) {
   std::string record;
   AppendBigEndian(record, keyspace.default_ttl.value_or(Millis(0)).count());
-  AppendBigEndian(record, static_cast<uint32_t>(keyspace.name.size()));
-  return record + keyspace.name;
+  AppendSized(record, keyspace.name);
+  return record;
 }
 
 absl::StatusOr<NamedKeyspace> Decode(const kv::Row& row) {
@@ -45,7 +45,7 @@ absl::StatusOr<NamedKeyspace> Decode(const kv::Row& row) {
   ByteReader record(row.value);
   NamedKeyspace keyspace{.id = key.Read<uint32_t>()};
   if (const auto ttl = record.Read<int64_t>(); ttl != 0) keyspace.default_ttl = Millis(ttl);
-  keyspace.name = record.ReadBytes(record.Read<uint32_t>());
+  keyspace.name = record.ReadSized();
   if (key.ok() && record.ok()) return keyspace;
   return absl::DataLossError("the record of a keyspace is damaged; restore the data directory");
 }

@@ -18,7 +18,7 @@ struct CommandSpec {
     kNoAuth = 4,       // Allowed before authentication.
     kCountedKeys = 8,  // The first argument says how many keys there are.
     kLongReply = 16,   // Its reply is long however short the command.
-    kDivisible = 32,   // Like a read, it may span the regions of a cluster.
+    kDivisible = 32,   // Each region of a cluster may do its own part.
   };
 
   // Which arguments are keys. A negative `last` counts from the end.

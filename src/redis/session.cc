@@ -63,7 +63,7 @@ void Session::Take(Args& args) {
   counters_.CountCommand(&spec - AllCommands().data());
   waiting_.bytes += spec.Weight(args);
   const Call call{spec.name, args, client_, service_, waiting_.requests.emplace_back()};
-  call.request.divisible = spec.Has(CommandSpec::kRead) || spec.Has(CommandSpec::kDivisible);
+  call.request.divisible = spec.Has(CommandSpec::kDivisible);
   waiting_.replies.push_back(PendingReply::From(
       [&](const Call&) {
         Handled handled = Dispatch(spec, call);

@@ -25,10 +25,25 @@ constexpr int64_t kJobOverheadBytes = 64 * kKiB;
 // A job that frees this many times its cost is worth running even within the budget.
 constexpr double kBargain = 3;
 
+// Null if the table has neither a decision nor the delete of one.
+const Tally* DecisionsIn(const Table& table) {
+  const KeyspaceTag tag = TagOf({&kDecisionClass, 1});
+  const TableSummary& summary = *table.summary;
+  if (summary.keyspaces.empty()) return TagOf(table.smallest_key) == tag ? &summary : nullptr;
+  // No keyspace comes after them, except for those that the table cannot tell apart.
+  const auto own = std::ranges::lower_bound(summary.keyspaces, tag, {}, &KeyspaceTally::keyspace);
+  const bool may_hold = own != summary.keyspaces.end() && TagOf(table.largest_key) >= tag;
+  return may_hold ? &own->tally : nullptr;
+}
+
 class Planner {
  public:
   Planner(const Census& census, const PlanInputs& inputs)
       : census_(census), inputs_(inputs), jobs_(census), options_(inputs.options) {
+    for (size_t row = 0; row < census.rows().size(); ++row) {
+      const Tally* decisions = DecisionsIn(TableAt(row));
+      if (decisions != nullptr && decisions->record_bytes > 0) oldest_with_decision_ = row;
+    }
     const int64_t dead = census.Dead(inputs.now);
     // The estimates need a margin, so the budget is tighter than the promise.
     budget_ =
@@ -75,9 +90,17 @@ class Planner {
     return options_.slack == 0 && HasPassed(TableAt(row).summary->expiry.first_deadline(), by);
   }
 
+  // A deleted decision may hold a value that has expired, and only its delete can erase that.
+  bool MustLower(size_t row, Time by) const {
+    if (options_.slack != 0 || census_.rows()[row].written > by) return false;
+    const Tally* decisions = DecisionsIn(TableAt(row));
+    return decisions != nullptr && decisions->tombstone_bytes > 0 && row < oldest_with_decision_ &&
+           TableAt(row).level < kLastLevel;
+  }
+
   bool Exceeded(Time by) const {
     for (size_t row = 0; row < census_.rows().size(); ++row) {
-      if (MustErase(row, by)) return true;
+      if (MustErase(row, by) || MustLower(row, by)) return true;
     }
     return census_.Dead(by) > budget_;
   }
@@ -103,7 +126,8 @@ class Planner {
     const auto consider = [&](CompactionJob job) {
       const bool erases =
           std::ranges::any_of(job.rows, [&](size_t row) { return MustErase(row, by); }) ||
-          (stuck && LowersRangeDelete(job));
+          (stuck && LowersRangeDelete(job)) ||
+          (MustLower(job.rows.front(), by) && job.output_level > TableAt(job.rows.front()).level);
       if (!erases && (only_erasing || Gain(job, by) == 0)) return;
       const int64_t freed = jobs_.Freed(job, inputs_.now);
       const int64_t read = jobs_.BytesRead(job);
@@ -186,6 +210,7 @@ class Planner {
   const PlanInputs& inputs_;
   const JobBuilder jobs_;
   const ReclaimOptions& options_;
+  size_t oldest_with_decision_ = 0;  // A row.
   int64_t budget_;
   Time due_;        // Bytes dead by then count against the budget.
   Time last_call_;  // Bytes dead by then cannot wait for more to die.

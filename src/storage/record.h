@@ -12,6 +12,8 @@ namespace ebbkv::storage {
 
 // The first byte of the keys that are the node's own, not a client's.
 inline constexpr char kMetadataClass = 0;
+// That of the records which hold copies of values, without their deadlines, until they are deleted.
+inline constexpr char kDecisionClass = 7;
 
 // What is stored under a key: the value, an 8-byte deadline if it has one, and a flags byte.
 // Borrows the bytes of its value.

@@ -62,8 +62,10 @@ class Store {
   // Visits records in key order until `visit` returns false or a few milliseconds of work are
   // done, so that no reader keeps replaced tables on disk. Narrows `range` to what it has not
   // covered; the range is empty once it is exhausted.
-  absl::Status Walk(KeyRange& range, WalkVisitor visit,
-                    Direction direction = Direction::kForward) const;
+  // `may_begin` is asked once the state that the walk sees is fixed. If false, nothing is covered.
+  absl::Status Walk(
+      KeyRange& range, WalkVisitor visit, Direction direction = Direction::kForward,
+      absl::FunctionRef<bool()> may_begin = [] { return true; }) const;
 
   // OK means applied, and synced if the sync mode or the entry asks for that. After an error the
   // effects are not visible, but may be after a crash. Stamps must rise.

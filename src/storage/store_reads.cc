@@ -86,7 +86,8 @@ double Store::MeasureInflation() const {
   return static_cast<double>(raw) / static_cast<double>(stored);
 }
 
-absl::Status Store::Walk(KeyRange& range, WalkVisitor visit, Direction direction) const {
+absl::Status Store::Walk(KeyRange& range, WalkVisitor visit, Direction direction,
+                         absl::FunctionRef<bool()> may_begin) const {
   if (range.empty()) return absl::OkStatus();
   const bool forward = direction == Direction::kForward;
   const auto stop_at = std::chrono::steady_clock::now() + kMaxWalkTime;
@@ -99,6 +100,7 @@ absl::Status Store::Walk(KeyRange& range, WalkVisitor visit, Direction direction
   options.max_skippable_internal_keys = kMaxWalkTombstonesInARow;
   options.fill_cache = false;
   const std::unique_ptr<rocksdb::Iterator> it(engine_->db().NewIterator(options, engine_->data()));
+  if (!may_begin()) return absl::OkStatus();
 
   int records = 0;
   for (forward ? it->SeekToFirst() : it->SeekToLast(); it->Valid();

@@ -14,7 +14,7 @@ constexpr int64_t kCommandBytes = sizeof(kv::Command) + sizeof(kv::Result);
 
 // Clients try again after a region error, and so ride out a restart or an election.
 absl::Status AsClientsSee(const absl::Status& failure) {
-  if (kv::IsLeaderless(failure)) return NoLeader(failure.message());
+  if (kv::IsLeaderless(failure) || kv::IsLocked(failure)) return NoLeader(failure.message());
   return absl::IsCancelled(failure) ? ServerIsBusy(failure.message()) : failure;
 }
 

@@ -36,8 +36,8 @@ class MemberTest : public testing::Test, private Transport {
   }
 
   void Start(NodeId id) {
-    std::shared_ptr member =
-        ValueOrDie(Member::Open(*nodes_[id], *this, atlas_, /*was_alone=*/false));
+    std::shared_ptr member = ValueOrDie(
+        Member::Open(*nodes_[id], *this, atlas_, /*was_alone=*/false, [](const kv::Leftover&) {}));
     const absl::MutexLock lock(mutex_);
     members_[id] = std::move(member);
   }

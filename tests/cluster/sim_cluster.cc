@@ -89,7 +89,7 @@ void SimCluster::Start(NodeId id) {
   n.time.emplace(n.clock, n.store->floor(), TimeKeeper::Told());
   n.atlas.emplace();
   n.host = ValueOrDie(Host::Open({*n.store, n.options, *n.time, n, *n.atlas, n.loop, n.readers,
-                                  n.movers, scan_threads, random()}));
+                                  n.movers, scan_threads, std::ref(resolve), random()}));
 }
 
 void SimCluster::Stop(Node& node) {

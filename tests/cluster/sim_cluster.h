@@ -115,6 +115,7 @@ class SimCluster {
   std::mt19937_64 random;
   Options options{.memory_bytes = 16 * kMiB, .compression = Compression::kNone};
   Network network;
+  std::function<void(kv::Leftover)> resolve = [](const kv::Leftover&) {};
   Time now = kStart;  // What a true clock says.
   int64_t envelopes_sent = 0;
   RegionId next_region = kFirstDataRegion + 1;

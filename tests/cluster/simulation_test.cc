@@ -1,11 +1,8 @@
-#include <cstdlib>
 #include <iostream>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "cluster/history.h"
-#include "cluster/sim_cluster.h"
+#include "cluster/nemesis.h"
 
 // Clients at work while the network, the nodes, the clocks and the regions all misbehave.
 namespace ebbkv::cluster {
@@ -13,13 +10,10 @@ namespace {
 
 using Kind = Operation::Kind;
 
-constexpr int kNodes = 4;
-constexpr int kKeys = 12;
+constexpr int kNodes = Nemesis::kNodes;
+constexpr int kKeys = Nemesis::kKeys;
 constexpr int kClients = 6;
 constexpr std::string_view kDoomed = "doomed-";  // Starts each value that keeps its deadline.
-
-std::string KeyNumber(uint64_t number) { return {static_cast<char>('a' + number)}; }
-void Ignore(const absl::Status&) {}
 
 class Simulation {
  public:
@@ -32,16 +26,14 @@ class Simulation {
   void Storm(Millis duration) {
     for (const Time end = sim_.now + duration; sim_.now < end; sim_.Step()) {
       if (waiting_ < kClients) SendRequest();
-      if (Roll(80) == 0) Harm();
-      if (Roll(15) == 0) Reshape();
+      nemesis_.Step();
       if (Roll(40) == 0) CompareReplicas();
     }
   }
 
   // Then every region has to find a leader, and give an answer for each key.
   void Calm() {
-    sim_.network = {};
-    for (NodeId id = 1; id <= kNodes; ++id) Restore(id);
+    nemesis_.Relent();
     sim_.RunFor(5s);
     for (int i = 0; i < kKeys; ++i) {
       const std::string key = KeyNumber(i);
@@ -76,14 +68,13 @@ class Simulation {
     }
   }
 
-  bool SawEverything() const { return splits_ > 0 && merges_ > 0 && moves_ > 0 && crashes_ > 0; }
+  bool SawEverything() const { return nemesis_.DidEverything(); }
   // Equal for runs that went alike.
   std::string Trace() const {
     return absl::StrCat(events_, " events, ", sim_.envelopes_sent, " messages");
   }
   std::string Summary() const {
-    return absl::StrCat(Trace(), ", ", answered_, " answers, ", splits_, " splits, ", merges_,
-                        " merges begun, ", moves_, " changes of members, ", crashes_, " crashes");
+    return absl::StrCat(Trace(), ", ", answered_, " answers, ", nemesis_.Summary());
   }
 
  private:
@@ -156,95 +147,6 @@ class Simulation {
     }
   }
 
-  void Restore(NodeId id) {
-    SimCluster::Node& node = sim_.node(id);
-    node.paused = node.movers_paused = false;
-    node.coming_crash.reset();
-    if (node.host == nullptr) sim_.Start(id);
-    std::erase_if(sim_.network.cuts, [&](auto cut) { return cut.first == id || cut.second == id; });
-  }
-
-  void Harm() {
-    const NodeId id = 1 + Roll(kNodes);
-    SimCluster::Node& node = sim_.node(id);
-    for (NodeId other = 1; other <= kNodes; ++other) {
-      if (Roll(3) == 0) Restore(other);
-    }
-    if (node.host == nullptr) return;
-    switch (Roll(10)) {
-      case 0:
-      case 1:
-        ++crashes_;
-        node.coming_crash = Roll(2) == 0 ? SimCluster::Crash::kKill : SimCluster::Crash::kPowerLoss;
-        break;
-      case 2:
-        sim_.Isolate(id);
-        break;
-      case 3:
-        sim_.network.cuts.emplace(id, 1 + Roll(kNodes));
-        break;
-      case 4:
-        node.paused = true;
-        break;
-      case 5:
-        node.movers_paused = true;
-        break;
-      case 6:
-        sim_.Compact(id);
-        break;
-      case 7:
-        Mislead(id);
-        break;
-      default:
-        sim_.network.loss = static_cast<double>(Roll(4)) * 0.03;
-        sim_.network.repetition = static_cast<double>(Roll(3)) * 0.05;
-        sim_.network.lateness = static_cast<double>(Roll(3)) * 0.02;
-        sim_.network.max_delay = Millis(Roll(4) * 10);
-    }
-  }
-
-  // One clock at a time is wrong. Only a minority are ever ahead, as news of a clock can be late.
-  void Mislead(NodeId id) {
-    sim_.node(liar_).clock.Step(-lie_);
-    liar_ = id;
-    lie_ = id <= kNodes / 2 && Roll(4) != 0 ? 1h : -1h;
-    sim_.node(liar_).clock.Step(lie_);
-  }
-
-  void Reshape() {
-    const std::string key = KeyNumber(Roll(kKeys));
-    const std::vector<NodeId> servers = sim_.Servers(KeyOf(key));
-    if (servers.empty()) return;
-    Host& host = sim_.host(servers[Roll(servers.size())]);
-    const pb::Region region = *host.directory().Locate(KeyOf(key).stored)->region;
-    const auto counting = [](int& count) {
-      return [&count](const absl::Status& status) { count += status.ok() ? 1 : 0; };
-    };
-    const uint64_t choice = Roll(10);
-    if (choice == 0) {
-      host.Give(region.id(), SplitAt(key, sim_.next_region++), counting(splits_));
-    } else if (choice == 1) {
-      host.Give(region.id(), TransferTo{1 + Roll(kNodes)}, Ignore);
-    } else if (choice <= 5) {
-      host.MergeWithRightNeighbor(region.id(), counting(merges_));
-    } else if (const auto change = NextMove(region)) {
-      host.Give(region.id(), *change, counting(moves_));
-    }
-  }
-
-  // Mostly toward the same three nodes for all, so that regions can merge.
-  std::optional<pb::Change> NextMove(const pb::Region& region) {
-    if (Roll(15) == 0) spare_ = 1 + Roll(kNodes);
-    for (NodeId id = 1; id <= kNodes; ++id) {
-      const pb::Peer* peer = PeerOn(region, id);
-      if (id != spare_ && peer == nullptr) return AddLearner(id);
-      if (id != spare_ && peer->learner()) return Promote(id);
-    }
-    const pb::Peer* peer = PeerOn(region, spare_);
-    if (peer == nullptr) return std::nullopt;
-    return peer->learner() ? Remove(spare_) : Demote(spare_);
-  }
-
   // Replicas that have applied the same entries hold the same, whenever they get there.
   void CompareReplicas() {
     for (NodeId id = 1; id <= kNodes; ++id) {
@@ -284,28 +186,10 @@ class Simulation {
   std::map<std::pair<RegionId, raft::Index>, std::map<std::string, std::string>> states_;
   int64_t events_ = 0;
   int waiting_ = 0;
-  NodeId spare_ = kNodes;
-  NodeId liar_ = 1;
-  Millis lie_{0};
   int answered_ = 0;
-  int splits_ = 0;
-  int merges_ = 0;
-  int moves_ = 0;
-  int crashes_ = 0;
+  Nemesis nemesis_{sim_};
   SimCluster sim_;  // Last, as its end answers what is waiting.
 };
-
-const char* ChosenSeeds() { return std::getenv("EBBKV_SEEDS"); }  // NOLINT(concurrency-mt-unsafe)
-
-std::vector<uint64_t> Seeds() {
-  const char* chosen = ChosenSeeds();
-  std::vector<uint64_t> seeds;
-  for (const auto word : absl::StrSplit(chosen != nullptr ? chosen : "1 2 3 4 5 6",
-                                        absl::ByAnyChar(" \n"), absl::SkipEmpty())) {
-    CHECK(absl::SimpleAtoi(word, &seeds.emplace_back())) << "EBBKV_SEEDS takes numbers";
-  }
-  return seeds;
-}
 
 class SimulationTest : public testing::TestWithParam<uint64_t> {};
 
@@ -321,7 +205,7 @@ TEST_P(SimulationTest, ThePromisesHoldThroughAStorm) {
   EXPECT_TRUE(simulation.SawEverything() || ChosenSeeds() != nullptr);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, SimulationTest, testing::ValuesIn(Seeds()));
+INSTANTIATE_TEST_SUITE_P(Seeds, SimulationTest, testing::ValuesIn(Seeds("1 2 3 4 5 6")));
 
 TEST(SimulationSeedTest, TheSameSeedGivesTheSameRun) {
   const auto trace = [](uint64_t seed) {

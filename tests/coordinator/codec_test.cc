@@ -84,6 +84,30 @@ TEST(CodecTest, EachFieldOfEachCommandArrives) {
   EXPECT_TRUE(is_range(Travel(kv::RandomKey{kRange}).range));
 }
 
+TEST(CodecTest, EachFieldOfTheCommandsThatSpanRegionsArrives) {
+  const Time early = FromUnixMillis(3);
+  const Time late = FromUnixMillis(4);
+  EXPECT_EQ(Travel(kv::Mark{kKey}).key, kKey);
+  {
+    const auto [key, claim, not_before, with_value, waits, may_grow] =
+        Travel(kv::Lock{kKey, {kOther, late}, early, false, true, true});
+    EXPECT_TRUE(key == kKey && claim.decision == kOther && claim.expires == late &&
+                not_before == early && !with_value && waits && may_grow);
+  }
+  {
+    const auto [key, expires, not_before, loans] =
+        Travel(kv::Decide{kKey, late, early, {{kOther, true, false, 9, "v", late}}});
+    EXPECT_TRUE(key == kKey && expires == late && not_before == early);
+    const auto& [loaned, exists, changed, size, value, deadline] = loans.at(0);
+    EXPECT_TRUE(loaned == kOther && exists && !changed && size == 9 && value == "v" &&
+                deadline == late);
+  }
+  const auto [key, decision, not_before, changed, exists, value, deadline] =
+      Travel(kv::Unlock{kKey, kOther, early, true, false, "v", late});
+  EXPECT_TRUE(key == kKey && decision == kOther && not_before == early && changed && !exists &&
+              value == "v" && deadline == late);
+}
+
 TEST(CodecTest, GuardsTravelAsTokens) {
   const kv::Guard watched{kKey, false, 0, std::make_shared<uint64_t>(~uint64_t{0})};
   const kv::Request received = Travel(kv::Request{.guards = {kv::Guard::Exists(kOther), watched}});

@@ -110,6 +110,14 @@ void CountUp(Server& server, const kv::Key& key, const std::stop_token& stop,
   EXPECT_GT(acknowledged, 0);
 }
 
+// Two keys at the ends of the range, which no reader may find to differ.
+void WriteAcross(Server& server, const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    std::this_thread::sleep_for(5 * kPause);
+    server.Call({.commands = {kv::Increment{KeyOf("b"), 1}, kv::Increment{KeyOf("y"), 1}}});
+  }
+}
+
 void ReadAcross(Server& server, const std::stop_token& stop) {
   Stamp newest;
   while (!stop.stop_requested()) {
@@ -117,6 +125,8 @@ void ReadAcross(Server& server, const std::stop_token& stop) {
     const kv::Request count =
         server.Call({.commands = {kv::Count{{"\1fixed", "\1fixee"}}}, .divisible = true});
     if (count.status.ok()) ASSERT_EQ(count.results[0].number, 2);
+    const kv::Request both = server.Call({.commands = {kv::Get{KeyOf("b")}, kv::Get{KeyOf("y")}}});
+    if (both.status.ok()) ASSERT_EQ(both.results[0].value, both.results[1].value);
     if (const auto stamp = server.TakeStamp(); stamp.ok()) {
       ASSERT_GE(stamp->bits(), newest.bits() + 1000);
       newest = *stamp;
@@ -139,6 +149,7 @@ TEST(ThreadsTest, ClientsLoseNothingWhileANodeGrowsAndItsClusterSplitsMergesAndR
         [&, key](const std::stop_token& stop) { CountUp(first, KeyOf(key), stop, calls); });
   }
   clients.emplace_back([&](const std::stop_token& stop) { ReadAcross(first, stop); });
+  clients.emplace_back([&](const std::stop_token& stop) { WriteAcross(first, stop); });
   const auto settle = [&](int regions) {
     first.AwaitHealth(regions);
     for (const int enough = calls + 100; calls < enough && !HasFailure();) {

@@ -28,3 +28,12 @@ def vacant_addr() -> Iterator[str]:
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture
+def spread(cluster):
+    """Keys from a, m and z on are led by nodes 1, 2 and 3. The region from q on stays empty."""
+    cluster.split("m", "q", "z")
+    for node_id, key in enumerate("amz", 1):
+        cluster.lead(key, node_id)
+    return cluster

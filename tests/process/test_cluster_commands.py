@@ -3,23 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
-import pytest
-
 from harness import OK, Error, wait_until
 from harness.resp import Null, encode
 from process.loading import load, put
 from process.observing import MIB, Scan, error_of, is_error, peak_resident_bytes
 
 KEYS = [f"{letter}{number:03}" for letter in "amz" for number in range(500)]
-
-
-@pytest.fixture
-def spread(cluster):
-    """Keys from a, m and z on are led by nodes 1, 2 and 3. The region from q on stays empty."""
-    cluster.split("m", "q", "z")
-    for node_id, key in enumerate("amz", 1):
-        cluster.lead(key, node_id)
-    return cluster
 
 
 def test_reads_and_flushes_span_regions(spread):
@@ -48,22 +37,6 @@ def test_a_long_read_within_one_region_sees_no_half_of_a_write(spread):
         writer.send(encode(["MSET", *(word for key in keys for word in (key, turn))]))
         assert len(set(reader.call("MGET", *keys))) == 1
         assert writer.read() == OK
-
-
-def test_a_write_across_regions_is_refused_whole(spread):
-    client = spread[2].connect()
-    assert client.pipeline([["MSET", "a", 1, "b", 1], ["SET", "z", 1]]) == [OK, OK]
-    for command in (
-        ["MSET", "a", 2, "z", 2],
-        ["MSETNX", "c", 2, "y", 2],
-        ["DEL", "a", "z"],
-        ["RENAME", "a", "z"],
-        ["COPY", "a", "y"],
-    ):
-        assert is_error(client.call(*command), "different regions.*nothing was done")
-    for queued in ([["SET", "a", 2], ["SET", "z", 2]], [["GET", "a"], ["GET", "z"]], [["FLUSHDB"]]):
-        assert is_error(client.pipeline([["MULTI"], *queued, ["EXEC"]])[-1], "different regions")
-    assert client.call("MGET", "a", "b", "c", "y", "z") == [b"1", b"1", None, None, b"1"]
 
 
 def test_watch_holds_across_nodes_and_fails_when_the_leader_changes(spread):
