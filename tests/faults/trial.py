@@ -7,29 +7,33 @@ from typing import Any
 from faults.nemesis import Nemesis
 from faults.recorder import Recorder
 from faults.testbed import FaultyCluster
+from faults.transactions import Transactors
 
 # What the clients must have seen. Of the commands, only those that hit are counted.
 ENOUGH = Counter(get=2000, put=1000, swap=200, increment=200, renew=500, expiry=500, unknown=1)
+ENOUGH_TRANSACTIONS = Counter(bank=300, append=300, twins=300)
 MAX_ROUNDS = 10
 # Logs are then cut and tables rewritten within a fault, so that nodes also return by snapshot.
 FLAGS = ("--reclaim-after", "4s")
 
 
 def run_trial(home: Path, shim: Path, histories: Path, seed: int, size: int) -> Any:
-    """The recorder's verdict. The seed fixes the choices, but not how the processes interleave."""
+    """The clients' verdict. The seed fixes the choices, but not how the processes interleave."""
     print(f"\nseed {seed}, {size} nodes; to repeat: ./dev faults seed {seed}")
     with FaultyCluster(home, shim, *FLAGS) as cluster:
         cluster.grow(size).split("i", "r")
-        with Recorder(histories, cluster, seed) as recorder:
+        with Recorder(histories, cluster, seed) as recorder, Transactors(cluster, seed) as others:
             nemesis = Nemesis(cluster, recorder, seed)
             for _ in range(MAX_ROUNDS):
                 nemesis.run_each_fault()
-                if not (lacking := ENOUGH - recorder.tally()):
+                lacking = (ENOUGH - recorder.tally()) + (ENOUGH_TRANSACTIONS - others.tally())
+                if not lacking:
                     break
             assert not lacking, f"the clients saw too little: {lacking}"
-            verdict = recorder.finish()
+            verdict = recorder.finish() | {"transaction_faults": others.finish()}
         cluster.wait_healthy()
     print("faults:", dict(nemesis.done))
+    print("transactions:", dict(others.tally()))
     print("verdict:", {name: value for name, value in verdict.items() if name != "examples"})
     print(*verdict["examples"], sep="\n")
     return verdict
