@@ -3,6 +3,7 @@ project(ebbkv VERSION 0.1.0 LANGUAGES CXX)
 
 option(EBBKV_BUILD_PROGRAM "Build the ebbkv program, not only the library" ${PROJECT_IS_TOP_LEVEL})
 option(EBBKV_BUILD_TESTS "Build the tests, which need the program's layers" ${PROJECT_IS_TOP_LEVEL})
+option(EBBKV_UNITY "Compile the sources of each layer as one" ON)
 set(EBBKV_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 include(GNUInstallDirs)

@@ -8,9 +8,10 @@ endif()
 add_compile_options(-DNDEBUG)
 
 if(PROJECT_IS_TOP_LEVEL)
-  # Off, as they misfire: on designated initializers, abseil's macros, and std::optional.
+  # Off, as they misfire: on designated initializers, abseil's macros, std::optional, and sources
+  # that are compiled as one.
   add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-dangling-else
-                      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+                      "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-subobject-linkage>")
 endif()
 
 if(EBBKV_SANITIZE)
@@ -22,11 +23,18 @@ if(EBBKV_SANITIZE)
   add_link_options(-fsanitize=${EBBKV_SANITIZE})
 endif()
 
+# A target's sources instantiate mostly the same templates, so together they compile in a third of
+# the time. The price is that their private names must differ.
+function(ebbkv_compile_as_one target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${EBBKV_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # ebbkv_layer(NAME [PROTOBUF] SOURCES...) makes the library ebbkv_NAME for one folder of src/.
 # PROTOBUF says that most of its sources include messages.
 function(ebbkv_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg PROTOBUF "" "")
   add_library(ebbkv_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  ebbkv_compile_as_one(ebbkv_${name})
   if(arg_PROTOBUF)
     ebbkv_use_headers(ebbkv_${name} protobuf)
   else()

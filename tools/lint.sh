@@ -90,11 +90,13 @@ lint_binding() {
 lint_tidy() {
   say "clang-tidy"
   "$LINTERS/clang-tidy" --verify-config --config-file="$ROOT/.clang-tidy" >/dev/null
-  configure "$ROOT/build"
+  # Each source by itself, which also finds an #include that a neighbour has supplied.
+  local dir=$ROOT/build/lint
+  configure "$dir" -DEBBKV_UNITY=OFF
   # Brings compile_commands.json and the generated headers up to date, and compiles nothing.
-  cmake --build "$ROOT/build" --target proto_sources >/dev/null
+  cmake --build "$dir" --target proto_sources >/dev/null
   "$LINTERS/python" "$ROOT/tools/tidy.py" \
-    --root "$ROOT" --clang-bin "$LINTERS" --cache "$CACHE/tidy" "$@"
+    --root "$ROOT" --build "$dir" --clang-bin "$LINTERS" --cache "$CACHE/tidy" "$@"
 }
 
 # cmd_lint [--fix], or cmd_lint FILE... for clang-tidy alone on those sources.

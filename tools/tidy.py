@@ -135,7 +135,8 @@ def select(units: list[Unit], files: list[Path]) -> list[Unit]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--root", type=Path, required=True, help="the checkout, with build/ in it")
+    parser.add_argument("--root", type=Path, required=True, help="the checkout")
+    parser.add_argument("--build", type=Path, default="build", help="with compile_commands.json")
     parser.add_argument("--clang-bin", type=Path, required=True, help="where clang-tidy is")
     parser.add_argument("--cache", type=Path, required=True, help="where to remember passes")
     parser.add_argument("files", type=Path, nargs="*", help="sources to check (default: all)")
@@ -144,7 +145,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    units = select(read_units(arguments.root / "build"), arguments.files)
+    units = select(read_units(arguments.root / arguments.build), arguments.files)
     checker = Checker(arguments.root.absolute(), arguments.clang_bin, arguments.cache)
     headlines: set[str] = set()
     cached = failed = 0

@@ -10,9 +10,6 @@ target_link_libraries(ebbkv_admin_parts PUBLIC ebbkv_base)
 
 ebbkv_layer(admin PROTOBUF arguments.cc http.cc informant.cc key_api.cc keyspace_names.cc
   metrics.cc node_api.cc pages.cc region_api.cc reporter.cc routes.cc service.cc status_json.cc)
-# Optimising these would slow the build by more than it could ever save.
-set_source_files_properties(arguments.cc key_api.cc status_json.cc PROPERTIES
-  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 include(pages.cmake)
 target_link_libraries(ebbkv_admin
   PUBLIC ebbkv_admin_parts ebbkv_coordinator ebbkv_rpc

@@ -20,7 +20,7 @@ using cluster::NodeId;
 using cluster::pb::Inquiry;
 using Node = v1::Cluster::Node;
 
-constexpr std::chrono::seconds kPatience{2};
+constexpr std::chrono::seconds kWaitForNodes{2};
 constexpr int64_t kMaxNodeId = 1'000'000;
 // As the alert in deploy/monitoring has it.
 constexpr double kLowDiskShare = 0.1;
@@ -38,7 +38,7 @@ absl::StatusOr<std::vector<NodeId>> NodesToAsk(const Call& call, NodeId wanted) 
 
 // For each node its id, and its `answer` or an `error`.
 Json Inquire(const Call& call, const std::vector<NodeId>& nodes, const Inquiry& inquiry) {
-  const auto answers = call.reporter.coordinator().Inquire(nodes, inquiry, kPatience);
+  const auto answers = call.reporter.coordinator().Inquire(nodes, inquiry, kWaitForNodes);
   Json list = Json::array();
   for (size_t i = 0; i < nodes.size(); ++i) {
     Json& entry = list.emplace_back(Json{{"id", nodes[i]}});

@@ -6,7 +6,7 @@
 namespace ebbkv::admin {
 namespace {
 
-constexpr Millis kPatience{500};
+constexpr Millis kBriefWait{500};
 
 }  // namespace
 
@@ -24,7 +24,7 @@ NodeReport Reporter::Report() const {
 }
 
 v1::Cluster Reporter::Survey(bool with_regions) const {
-  auto described = coordinator_.Describe(with_regions, kPatience);
+  auto described = coordinator_.Describe(with_regions, kBriefWait);
   if (described.ok()) return *std::move(described);
   v1::Cluster recalled = coordinator_.Recall(with_regions);
   recalled.set_trouble(described.status().message());
@@ -33,7 +33,7 @@ v1::Cluster Reporter::Survey(bool with_regions) const {
 
 ClusterReport Reporter::ReportCluster(std::vector<Problem>& problems) const {
   ClusterReport report{.id = members_.cluster(), .node = members_.self()};
-  const auto cluster = coordinator_.Describe(/*with_regions=*/false, kPatience);
+  const auto cluster = coordinator_.Describe(/*with_regions=*/false, kBriefWait);
   const std::string trouble(cluster.ok() ? cluster->trouble() : cluster.status().message());
   report.healthy = trouble.empty();
   if (!report.healthy) problems.push_back({Problem::Kind::kCluster, trouble});

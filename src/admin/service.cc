@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kMaxCalls = 128;
 // For placement to have a leader.
-constexpr std::chrono::seconds kPatience{3};
+constexpr std::chrono::seconds kWaitForPlacement{3};
 
 void Describe(const placement::NamedKeyspace& keyspace, v1::Keyspace& out) {
   out.set_name(keyspace.name);
@@ -70,7 +70,8 @@ void Service::AddRoutes(rpc::Router& router) {
     return absl::OkStatus();
   };
   const auto describe = [this](const v1::ClusterQuery& query, v1::Cluster& out) -> absl::Status {
-    ABSL_ASSIGN_OR_RETURN(out, reporter_.coordinator().Describe(query.with_regions(), kPatience));
+    ABSL_ASSIGN_OR_RETURN(
+        out, reporter_.coordinator().Describe(query.with_regions(), kWaitForPlacement));
     return absl::OkStatus();
   };
   const auto operate = [this](const v1::Operation& operation, v1::Outcome& out) -> absl::Status {

@@ -5,15 +5,19 @@ find_package(tomlplusplus REQUIRED)
 find_package(utf8_range CONFIG REQUIRED)
 
 # These run once. Optimising them would only slow the build.
-set(run_once cluster_tools.cc input_files.cc keyspaces.cc main.cc playground.cc reports.cc
-  serve_flags.cc tool_flags.cc)
-set_source_files_properties(${run_once} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+add_library(ebbkv_run_once OBJECT cluster_tools.cc input_files.cc keyspaces.cc main.cc playground.cc
+  reports.cc serve_flags.cc tool_flags.cc)
+ebbkv_compile_as_one(ebbkv_run_once)
+ebbkv_generate_code_alike(ebbkv_run_once)
+target_compile_options(ebbkv_run_once PRIVATE -O0)
+target_link_libraries(ebbkv_run_once PUBLIC
+  ebbkv_admin ebbkv_client ebbkv_redis ebbkv_tikv absl::cleanup CLI11::CLI11
+  nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus utf8_range::utf8_validity)
 
-add_executable(ebbkv_program ${run_once}
+add_executable(ebbkv_program
   demo.cc keys.cc listeners.cc logging.cc output.cc query.cc serve.cc session.cc traffic.cc)
+ebbkv_compile_as_one(ebbkv_program)
 ebbkv_use_headers(ebbkv_program protobuf)
 set_target_properties(ebbkv_program PROPERTIES
   OUTPUT_NAME ebbkv RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(ebbkv_program PRIVATE
-  ebbkv_admin ebbkv_client ebbkv_redis ebbkv_tikv absl::cleanup CLI11::CLI11
-  nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus utf8_range::utf8_validity)
+target_link_libraries(ebbkv_program PRIVATE ebbkv_run_once)

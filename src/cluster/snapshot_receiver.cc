@@ -11,7 +11,7 @@ namespace {
 
 using Receipt = pb::Envelope::Receipt;
 
-constexpr size_t kMaxTransfers = 4;
+constexpr size_t kMaxIncoming = 4;
 
 }  // namespace
 
@@ -41,7 +41,7 @@ SnapshotReceiver::Verdict SnapshotReceiver::Begin(const Link& link,
     return verdict;
   }
   const auto is_rival = [&](const auto& other) { return other.second.link.region == link.region; };
-  if (transfers_.size() == kMaxTransfers || std::ranges::any_of(transfers_, is_rival) ||
+  if (transfers_.size() == kMaxIncoming || std::ranges::any_of(transfers_, is_rival) ||
       context_.store.MeasureHeadroom().for_growth == 0) {
     return Receipt::REFUSED;
   }

@@ -12,7 +12,7 @@ namespace {
 
 using Receipt = pb::Envelope::Receipt;
 
-constexpr size_t kMaxTransfers = 4;
+constexpr size_t kMaxOutgoing = 4;
 constexpr int kResendTicks = 10;
 
 }  // namespace
@@ -22,7 +22,7 @@ void SnapshotSender::Start(const Link& link, const pb::Record& record) {
     if (transfer.link.region == link.region && transfer.link.theirs == link.theirs) return;
   }
   const pb::Region& region = record.shape().region();
-  if (transfers_.size() == kMaxTransfers || !context_.neighbors.IsUp(link.node) ||
+  if (transfers_.size() == kMaxOutgoing || !context_.neighbors.IsUp(link.node) ||
       PeerWithId(region, link.theirs) == nullptr) {
     ended_(link, 0);
     return;

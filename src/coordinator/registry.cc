@@ -17,7 +17,7 @@ constexpr int kMaxNodes = 256;
 
 kv::Key RosterKey() { return {kv::Keyspace::Metadata(), "roster"}; }
 
-absl::StatusOr<kv::Result> Run(cluster::Tenure& tenure, kv::Command command) {
+absl::StatusOr<kv::Result> RunCommand(cluster::Tenure& tenure, kv::Command command) {
   kv::Request request{.commands = {std::move(command)}};
   kv::CallOn(tenure, request);
   if (kv::IsMisrouted(request.status)) {
@@ -37,7 +37,7 @@ bool HaveSameLabels(const pb::Node& a, const pb::Node& b) {
 
 absl::StatusOr<Registry> Registry::Open(std::shared_ptr<cluster::Tenure> tenure,
                                         const pb::Roster& founding) {
-  ABSL_ASSIGN_OR_RETURN(const kv::Result stored, Run(*tenure, kv::Get{RosterKey()}));
+  ABSL_ASSIGN_OR_RETURN(const kv::Result stored, RunCommand(*tenure, kv::Get{RosterKey()}));
   pb::Roster roster = founding;
   if (stored.found && !roster.ParseFromString(stored.value)) {
     return absl::DataLossError("the cluster's roster is damaged; restore the data directories");
@@ -47,7 +47,8 @@ absl::StatusOr<Registry> Registry::Open(std::shared_ptr<cluster::Tenure> tenure,
 
 absl::Status Registry::Store(pb::Roster changed) {
   changed.set_revision(changed.revision() + 1);
-  ABSL_RETURN_IF_ERROR(Run(*tenure_, kv::Put{RosterKey(), changed.SerializeAsString()}).status());
+  ABSL_RETURN_IF_ERROR(
+      RunCommand(*tenure_, kv::Put{RosterKey(), changed.SerializeAsString()}).status());
   roster_ = std::move(changed);
   return absl::OkStatus();
 }
@@ -109,8 +110,9 @@ absl::Status Registry::SetPlainBounds(bool plain) {
 }
 
 absl::StatusOr<RegionId> Registry::TakeRegionIds(int64_t count) {
-  ABSL_ASSIGN_OR_RETURN(const kv::Result taken,
-                        Run(*tenure_, kv::Increment{{kv::Keyspace::Metadata(), "regions"}, count}));
+  ABSL_ASSIGN_OR_RETURN(
+      const kv::Result taken,
+      RunCommand(*tenure_, kv::Increment{{kv::Keyspace::Metadata(), "regions"}, count}));
   return placement::RegionMap::kLastReservedId + taken.number - count + 1;
 }
 

@@ -9,5 +9,5 @@ target_compile_definitions(ebbkv_redis PRIVATE ASIO_NO_DEPRECATED)
 target_link_libraries(ebbkv_redis PUBLIC ebbkv_kv ebbkv_tls PRIVATE absl::random_random)
 if(EBBKV_SANITIZE STREQUAL thread)
   # TSan ignores asio's fences, which can only make it report too much.
-  set_source_files_properties(connection.cc server.cc PROPERTIES COMPILE_OPTIONS -Wno-tsan)
+  target_compile_options(ebbkv_redis PRIVATE -Wno-tsan)
 endif()

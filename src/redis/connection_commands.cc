@@ -175,7 +175,7 @@ Handled ClientListAll(const Call& call) {
 
 using enum CommandSpec::Flag;
 
-constexpr auto kCommands = std::to_array<CommandSpec>({
+constexpr auto kConnectionCommands = std::to_array<CommandSpec>({
     {"auth", -2, kNoAuth, kNoKeys, Auth, "Gives the password."},
     {"client", -2, 0, kNoKeys, nullptr, "Commands about connections."},
     {"client|getname", 2, 0, kNoKeys, ClientGetName, "Gives this connection's name."},
@@ -199,6 +199,6 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
 
 }  // namespace
 
-std::span<const CommandSpec> ConnectionCommands() { return kCommands; }
+std::span<const CommandSpec> ConnectionCommands() { return kConnectionCommands; }
 
 }  // namespace ebbkv::redis

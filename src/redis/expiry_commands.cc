@@ -58,7 +58,7 @@ Handled ReadDeadline(const Call& call) {
 
 using enum CommandSpec::Flag;
 
-constexpr auto kCommands = std::to_array<CommandSpec>({
+constexpr auto kExpiryCommands = std::to_array<CommandSpec>({
     {"expire", -3, kWrite, kOneKey, Expire<kEx>, "Sets a TTL in seconds."},
     {"expireat", -3, kWrite, kOneKey, Expire<kExAt>, "Sets a deadline in Unix seconds."},
     {"expiretime", 2, kRead, kOneKey, ReadDeadline<kExAt>, "Gives the deadline in Unix seconds."},
@@ -72,6 +72,6 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
 
 }  // namespace
 
-std::span<const CommandSpec> ExpiryCommands() { return kCommands; }
+std::span<const CommandSpec> ExpiryCommands() { return kExpiryCommands; }
 
 }  // namespace ebbkv::redis

@@ -78,7 +78,7 @@ void WriteDocs(const Specs& specs, Reply& reply) {
   }
 }
 
-Handled Info(const Call& call) {
+Handled CommandInfo(const Call& call) {
   ABSL_ASSIGN_OR_RETURN(Specs specs, Requested(call));
   return [specs = std::move(specs)](const Outcome&, Reply& reply) {
     reply.Array(specs.size());
@@ -118,13 +118,14 @@ Handled GetKeys(const Call& call) {
   };
 }
 
-constexpr auto kCommands = std::to_array<CommandSpec>({
-    {"command", -1, kLongReply, kNoKeys, Info, "Describes all commands."},
+constexpr auto kIntrospectionCommands = std::to_array<CommandSpec>({
+    {"command", -1, kLongReply, kNoKeys, CommandInfo, "Describes all commands."},
     {"command|count", 2, 0, kNoKeys, Count, "Counts the commands."},
     {"command|docs", -2, kLongReply, kNoKeys, Docs, "Says what commands do."},
     {"command|getkeys", -3, 0, kNoKeys, GetKeys, "Picks the keys out of a command."},
     {"command|help", 2, 0, kNoKeys, SubcommandHelp, "Lists the subcommands."},
-    {"command|info", -2, kLongReply, kNoKeys, Info, "Gives the arity, flags and keys of commands."},
+    {"command|info", -2, kLongReply, kNoKeys, CommandInfo,
+     "Gives the arity, flags and keys of commands."},
     {"command|list", 2, kLongReply, kNoKeys, List, "Names all commands."},
 });
 
@@ -141,6 +142,6 @@ Handled SubcommandHelp(const Call& call) {
   };
 }
 
-std::span<const CommandSpec> IntrospectionCommands() { return kCommands; }
+std::span<const CommandSpec> IntrospectionCommands() { return kIntrospectionCommands; }
 
 }  // namespace ebbkv::redis

@@ -151,7 +151,7 @@ Handled Scan(const Call& call) {
 
 using enum CommandSpec::Flag;
 
-constexpr auto kCommands = std::to_array<CommandSpec>({
+constexpr auto kKeyCommands = std::to_array<CommandSpec>({
     {"copy", -3, kWrite, kTwoKeys, Copy, "Copies a value and its deadline to another key."},
     {"del", -2, kWrite, kAllKeys, Delete, "Deletes keys."},
     {"exists", -2, kRead, kAllKeys, Exists, "Counts how many of the keys exist."},
@@ -167,6 +167,6 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
 
 }  // namespace
 
-std::span<const CommandSpec> KeyCommands() { return kCommands; }
+std::span<const CommandSpec> KeyCommands() { return kKeyCommands; }
 
 }  // namespace ebbkv::redis

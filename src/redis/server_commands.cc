@@ -162,7 +162,7 @@ Handled ConfigSet(const Call&) {
 
 using enum CommandSpec::Flag;
 
-constexpr auto kCommands = std::to_array<CommandSpec>({
+constexpr auto kServerCommands = std::to_array<CommandSpec>({
     {"config", -2, 0, kNoKeys, nullptr, "Commands about settings."},
     {"config|get", -3, 0, kNoKeys, ConfigGet, "Gives the settings that match patterns."},
     {"config|help", 2, 0, kNoKeys, SubcommandHelp, "Lists the subcommands."},
@@ -178,6 +178,6 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
 
 }  // namespace
 
-std::span<const CommandSpec> ServerCommands() { return kCommands; }
+std::span<const CommandSpec> ServerCommands() { return kServerCommands; }
 
 }  // namespace ebbkv::redis

@@ -161,7 +161,7 @@ Handled IncrementFloat(const Call& call) {
 using enum CommandSpec::Flag;
 constexpr CommandSpec::Keys kPairs{1, -1, 2};
 
-constexpr auto kCommands = std::to_array<CommandSpec>({
+constexpr auto kStringCommands = std::to_array<CommandSpec>({
     {"append", 3, kWrite, kOneKey, Append, "Adds to the end of a value."},
     {"decr", 2, kWrite, kOneKey, Increment<-1>, "Subtracts one from an integer."},
     {"decrby", 3, kWrite, kOneKey, Increment<-1>, "Subtracts from an integer."},
@@ -189,6 +189,6 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
 
 }  // namespace
 
-std::span<const CommandSpec> StringCommands() { return kCommands; }
+std::span<const CommandSpec> StringCommands() { return kStringCommands; }
 
 }  // namespace ebbkv::redis

@@ -17,7 +17,7 @@ int64_t WatchCost(std::string_view key) { return std::ssize(key) + kWatchOverhea
 // UNWATCH can be queued, and has nothing left to do by the time it runs.
 Handled QueuedUnwatch(const Call&) { return ReplyOk; }
 
-constexpr auto kCommands = std::to_array<CommandSpec>({
+constexpr auto kTransactionCommands = std::to_array<CommandSpec>({
     {"discard", 1, 0, kNoKeys, nullptr, "Drops the queued commands."},
     {"exec", 1, 0, kNoKeys, nullptr, "Runs the queued commands atomically, at one time."},
     {"multi", 1, 0, kNoKeys, nullptr, "Starts queueing commands."},
@@ -28,7 +28,7 @@ constexpr auto kCommands = std::to_array<CommandSpec>({
 
 }  // namespace
 
-std::span<const CommandSpec> TransactionCommands() { return kCommands; }
+std::span<const CommandSpec> TransactionCommands() { return kTransactionCommands; }
 
 Handled Transaction::Multi() {
   open_ = true;

@@ -12,14 +12,14 @@
 namespace ebbkv::rpc {
 namespace {
 
-std::shared_ptr<grpc::ChannelCredentials> Credentials(const tls::Files& files) {
+std::shared_ptr<grpc::ChannelCredentials> ClientCredentials(const tls::Files& files) {
   if (!files.in_use()) return grpc::InsecureChannelCredentials();
   return grpc::SslCredentials({ReadPem(files.ca), ReadPem(files.key), ReadPem(files.cert)});
 }
 
 // Joins a call to its handler, and deletes itself when the call is over.
-class Reactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
-                      public Stream {
+class ClientReactor final : public grpc::ClientBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>,
+                            public Stream {
  public:
   void Begin(const std::shared_ptr<grpc::Channel>& channel, const std::string& path,
              absl::FunctionRef<std::shared_ptr<Handler>(Stream&)> make) {
@@ -92,7 +92,7 @@ Channel::Channel(const std::string& host_port, const tls::Files& tls, Use use) {
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
     arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
   }
-  channel_ = grpc::CreateCustomChannel("dns:///" + host_port, Credentials(tls), arguments);
+  channel_ = grpc::CreateCustomChannel("dns:///" + host_port, ClientCredentials(tls), arguments);
 }
 
 bool Channel::Connect(std::chrono::milliseconds timeout) const {
@@ -123,7 +123,7 @@ absl::Status Channel::Call(const std::string& path, const Message& request, Mess
 
 void Channel::Open(const std::string& path,
                    absl::FunctionRef<std::shared_ptr<Handler>(Stream&)> make) const {
-  (new Reactor)->Begin(channel_, path, make);
+  (new ClientReactor)->Begin(channel_, path, make);
 }
 
 }  // namespace ebbkv::rpc

@@ -23,9 +23,9 @@ constexpr int kMaxCallsPerConnection = 1024;
 constexpr Millis kGracePeriod{250};
 
 // Joins a call to its handler, and deletes itself when the call is over.
-class Reactor final : public grpc::ServerGenericBidiReactor, public Stream {
+class ServerReactor final : public grpc::ServerGenericBidiReactor, public Stream {
  public:
-  Reactor(const grpc::GenericCallbackServerContext& context, const Router& router)
+  ServerReactor(const grpc::GenericCallbackServerContext& context, const Router& router)
       : context_(context), handler_(router.Open(context.method(), *this)) {
     if (handler_ != nullptr) {
       handler_->Start();
@@ -70,7 +70,7 @@ class Reactor final : public grpc::ServerGenericBidiReactor, public Stream {
   std::atomic<bool> canceled_ = false;
 };
 
-std::shared_ptr<grpc::ServerCredentials> Credentials(const tls::Files& files) {
+std::shared_ptr<grpc::ServerCredentials> ServerCredentials(const tls::Files& files) {
   if (files.cert.empty()) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options(
       files.ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
@@ -107,7 +107,7 @@ struct Server::Impl final : grpc::CallbackGenericService {
 
   grpc::ServerGenericBidiReactor* CreateReactor(
       grpc::GenericCallbackServerContext* context) override {
-    return new Reactor(*context, router);
+    return new ServerReactor(*context, router);
   }
 
   const Router& router;
@@ -140,7 +140,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
 
   int port = 0;
-  builder.AddListeningPort(options.address.ToString(), Credentials(options.tls), &port);
+  builder.AddListeningPort(options.address.ToString(), ServerCredentials(options.tls), &port);
   impl->server = builder.BuildAndStart();
   if (impl->server == nullptr) {
     return absl::FailedPreconditionError(absl::StrCat(
