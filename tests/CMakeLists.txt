@@ -8,6 +8,7 @@ ebbkv_precompile(test HEADERS ${EBBKV_COMMON_HEADERS} <gmock/gmock.h> <gtest/gte
                       LIBRARIES absl::statusor GTest::gmock_main)
 
 add_library(ebbkv_test_support STATIC support/basics.cc support/faulty_disk.cc support/node_test.cc)
+ebbkv_compile_as_one(ebbkv_test_support)
 ebbkv_use_headers(ebbkv_test_support test)
 target_include_directories(ebbkv_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ebbkv_test_support PUBLIC ebbkv_redis GTest::gmock_main RocksDB::rocksdb)
@@ -18,6 +19,7 @@ if(EBBKV_SANITIZE STREQUAL thread)
 endif()
 
 add_library(ebbkv_simulation STATIC cluster/nemesis.cc cluster/sim_cluster.cc)
+ebbkv_compile_as_one(ebbkv_simulation)
 ebbkv_use_headers(ebbkv_simulation test)
 target_link_libraries(ebbkv_simulation PUBLIC ebbkv_cluster ebbkv_test_support)
 
@@ -27,6 +29,7 @@ add_custom_target(unit_tests)
 function(ebbkv_test layer)
   list(TRANSFORM ARGN PREPEND ${layer}/ OUTPUT_VARIABLE sources)
   add_executable(${layer}_test ${sources})
+  ebbkv_compile_as_one(${layer}_test)
   ebbkv_use_headers(${layer}_test test)
   target_link_libraries(${layer}_test PRIVATE ebbkv_test_support)
   add_dependencies(unit_tests ${layer}_test)

@@ -11,7 +11,7 @@
 namespace ebbkv::cluster {
 namespace {
 
-constexpr NodeId kNodes = 3;
+constexpr NodeId kMembers = 3;
 
 class MemberTest : public testing::Test, private Transport {
  protected:
@@ -19,8 +19,8 @@ class MemberTest : public testing::Test, private Transport {
   void SetUp() override {
     pb::Membership membership;
     membership.set_cluster(7);
-    for (NodeId id = 1; id <= kNodes; ++id) membership.add_members(id);
-    for (NodeId id = 1; id <= kNodes; ++id) {
+    for (NodeId id = 1; id <= kMembers; ++id) membership.add_members(id);
+    for (NodeId id = 1; id <= kMembers; ++id) {
       nodes_[id] = ValueOrDie(kv::Node::Open(temp_.path() + "/" + std::to_string(id), options_,
                                              disk_.env(), kv::Node::Role::kMember));
       storage::Store& store = nodes_[id]->store();
@@ -32,7 +32,7 @@ class MemberTest : public testing::Test, private Transport {
   }
 
   void TearDown() override {
-    for (NodeId id = 1; id <= kNodes; ++id) Stop(id);
+    for (NodeId id = 1; id <= kMembers; ++id) Stop(id);
   }
 
   void Start(NodeId id) {
@@ -53,7 +53,7 @@ class MemberTest : public testing::Test, private Transport {
 
   // Tries each node until one gives an answer that is not "try again".
   absl::Status Persist(const std::function<absl::Status(Member&)>& attempt) {
-    for (NodeId id = 1;; id = id % kNodes + 1) {
+    for (NodeId id = 1;; id = id % kMembers + 1) {
       const auto member = Find(id);
       absl::Status status = member == nullptr ? NotServedHere(0) : attempt(*member);
       if (status.ok() || absl::IsUnknown(status) || absl::IsInvalidArgument(status)) return status;
@@ -110,10 +110,10 @@ class MemberTest : public testing::Test, private Transport {
   TempDir temp_;
   FaultyDisk disk_;
   const Options options_{.memory_bytes = 16 * kMiB, .reclaim = {.after = 1s}};
-  std::array<std::unique_ptr<kv::Node>, kNodes + 1> nodes_;
+  std::array<std::unique_ptr<kv::Node>, kMembers + 1> nodes_;
   Atlas atlas_;
   absl::Mutex mutex_;
-  std::array<std::shared_ptr<Member>, kNodes + 1> members_;
+  std::array<std::shared_ptr<Member>, kMembers + 1> members_;
 };
 
 TEST_F(MemberTest, CountersLoseNoIncrementWhileTheClusterGrowsSplitsAndRestarts) {
@@ -142,7 +142,7 @@ TEST_F(MemberTest, CountersLoseNoIncrementWhileTheClusterGrowsSplitsAndRestarts)
     let_them_work();
     Order(kFirstDataRegion, change);
   }
-  for (NodeId id = 1; id <= kNodes; ++id) {
+  for (NodeId id = 1; id <= kMembers; ++id) {
     let_them_work();
     Stop(id);
     let_them_work();

@@ -4,6 +4,7 @@ set(model_sources placement/model_cluster.cc placement/step_rules.cc)
 add_executable(scheduler_test ${model_sources}
   placement/balance_test.cc placement/convergence_test.cc placement/operator_checks_test.cc
   placement/repair_test.cc placement/split_merge_test.cc)
+ebbkv_compile_as_one(scheduler_test)
 ebbkv_use_headers(scheduler_test test)
 target_include_directories(scheduler_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(scheduler_test PRIVATE ebbkv_scheduler GTest::gmock_main)
