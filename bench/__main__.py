@@ -23,6 +23,7 @@ from bench import (
     ring,
     speed,
     steady,
+    transfers,
     ycsb,
 )
 from bench.etcd import Etcd
@@ -38,6 +39,7 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
     "latency": latency.measure,
     "ycsb": ycsb.measure,
     "cluster": cluster_speed.measure,
+    "transfers": transfers.measure,
     "failover": failover.measure,
     "elections": elections.measure,
     "idle": idle.measure,
@@ -90,7 +92,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", type=Path, metavar="FILE", help="also write every measurement there")
     add("--steady-seconds", type=count, default=120, help="length of the steady part (120)")
 
-    add = parser.add_argument_group("speed, ycsb and cluster").add_argument
+    add = parser.add_argument_group("speed, ycsb, cluster and transfers").add_argument
     add("--seconds", type=count, default=2, help="length of a turn (2)")
     add("--kvrocks-workers", type=count, metavar="N", help="use this count, without trials")
 
@@ -101,7 +103,7 @@ def parse_arguments() -> argparse.Namespace:
         default=",".join(speed.WORKLOADS),
         help="(%(default)s)",
     )
-    add("--rounds", type=count, default=5, help="turns per server (5)")
+    add("--rounds", type=count, default=5, help="turns per server, also for transfers (5)")
     add("--valkey-io-threads", type=count, metavar="N", help="use this count, without trials")
 
     add = parser.add_argument_group("ycsb").add_argument
@@ -164,7 +166,7 @@ def describe_run(settings: Settings, parts: list[str]) -> dict[str, str]:
     for name, kind in SERVERS.items():
         if name in used:
             facts[kind.name] = run([kind.program(), "--version"]).partition(" sha=")[0].strip()
-    if {"cluster", "failover"} & set(parts):
+    if {"cluster", "transfers", "failover"} & set(parts):
         facts[Etcd.name] = run([Etcd.program(), "--version"]).splitlines()[0]
     return facts
 
