@@ -34,10 +34,13 @@ std::string ReadFile(const std::string& path) {
   return bytes.str();
 }
 
-bool AnyFileContains(const std::string& directory, std::string_view marker) {
-  return std::ranges::any_of(fs::recursive_directory_iterator(directory), [&](const auto& entry) {
-    return entry.is_regular_file() && ReadFile(entry.path()).contains(marker);
-  });
+testing::AssertionResult AnyFileContains(const std::string& directory, std::string_view marker) {
+  for (const auto& entry : fs::recursive_directory_iterator(directory)) {
+    if (entry.is_regular_file() && ReadFile(entry.path()).contains(marker)) {
+      return testing::AssertionSuccess() << entry.path() << " does";
+    }
+  }
+  return testing::AssertionFailure() << "none does";
 }
 
 }  // namespace ebbkv

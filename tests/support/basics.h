@@ -47,6 +47,7 @@ class TempDir {
 
 void WriteFile(const std::string& path, std::string_view bytes);
 std::string ReadFile(const std::string& path);
-bool AnyFileContains(const std::string& directory, std::string_view marker);
+// If one does, the result names it.
+testing::AssertionResult AnyFileContains(const std::string& directory, std::string_view marker);
 
 }  // namespace ebbkv
