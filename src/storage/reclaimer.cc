@@ -64,6 +64,7 @@ void Reclaimer::TendDisk() {
 }
 
 bool Reclaimer::Step(Time now) {
+  tables_.DeleteReplaced();
   const bool disk_is_full = store_.MeasureHeadroom().for_growth == 0;
   const std::optional<Time> hurry = [&] {
     const absl::MutexLock lock(mutex_);

@@ -126,6 +126,14 @@ absl::StatusOr<std::vector<uint64_t>> TableSet::Compact(const Census& census,
   return numbers;
 }
 
+void TableSet::DeleteReplaced() {
+  rocksdb::DB& db = engine_.db();
+  uint64_t bytes = 0;
+  db.GetIntProperty(rocksdb::DB::Properties::kObsoleteSstFilesSize, &bytes);
+  // Switching deletions back on is the one way to ask for them.
+  if (bytes > 0 && db.DisableFileDeletions().ok()) db.EnableFileDeletions().PermitUncheckedError();
+}
+
 void TableSet::Cancel() { engine_.db().AbortAllCompactions(); }
 
 void TableSet::AllowOrdinaryCompactions(bool allowed) {

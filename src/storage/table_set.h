@@ -25,6 +25,9 @@ class TableSet {
   // Runs `job`, which refers to `census`, and returns the numbers of the new tables.
   // Aborted if its tables have been taken by another compaction since.
   absl::StatusOr<std::vector<uint64_t>> Compact(const Census& census, const CompactionJob& job);
+  // Deletes the tables that a read or a census still held when their compaction ended. RocksDB
+  // leaves them to its next flush or compaction, which on an idle store never comes.
+  void DeleteReplaced();
   // Ends all compactions, running and future, RocksDB's own included.
   void Cancel();
 

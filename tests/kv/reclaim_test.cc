@@ -1,5 +1,7 @@
 #include <rocksdb/db.h>
 
+#include <thread>
+
 #include "absl/strings/str_cat.h"
 #include "storage/table_set.h"
 #include "support/node_test.h"
@@ -183,6 +185,24 @@ TEST_F(ReclaimTest, WithNoSlackAnExpiredValueIsErasedFromEveryFile) {
   EXPECT_FALSE(AnyFileContains(path(), "in-a-table"));
   EXPECT_FALSE(AnyFileContains(path(), "in-the-wal"));
   EXPECT_EQ(Run("DBSIZE"), "5000");
+}
+
+TEST_F(ReclaimTest, ATableGoesThoughAReadOutlastedItsCompaction) {
+  options.reclaim.slack = 0;
+  options.compression = Compression::kNone;
+  Run("SET kept value\nSET gone in-a-table EX 1");
+  CompactAll();
+
+  disk.HoldNextRead();
+  std::thread reader([this] { EXPECT_EQ(Connect().Run("GET kept"), "value"); });
+  disk.AwaitHeldRead();
+  Idle(1s + kAfter);
+  EXPECT_TRUE(AnyFileContains(path(), "in-a-table"));
+  disk.ReleaseRead();
+  reader.join();
+
+  node().Reclaim();
+  EXPECT_FALSE(AnyFileContains(path(), "in-a-table"));
 }
 
 TEST_F(ReclaimTest, ThePromiseHoldsAllThroughSteadyWrites) {

@@ -29,6 +29,8 @@ struct DiskState {
   bool wal_syncs_pass = true;
   bool sync_is_held = false;
   int64_t syncs = 0;
+  bool hold_next_read = false;
+  bool read_is_held = false;
 };
 
 class AppendedFile final : public rocksdb::FSWritableFileOwnerWrapper {
@@ -68,6 +70,34 @@ class AppendedFile final : public rocksdb::FSWritableFileOwnerWrapper {
   uint64_t size_ = 0;
 };
 
+class TableFile final : public rocksdb::FSRandomAccessFileOwnerWrapper {
+ public:
+  TableFile(std::unique_ptr<FSRandomAccessFile> file, DiskState& disk)
+      : FSRandomAccessFileOwnerWrapper(std::move(file)), disk_(disk) {}
+
+  IOStatus Read(uint64_t offset, size_t size, const IOOptions& options, Slice* result,
+                char* scratch, IODebugContext* debug) const override {
+    WaitIfHeld();
+    return target()->Read(offset, size, options, result, scratch, debug);
+  }
+  IOStatus MultiRead(rocksdb::FSReadRequest* requests, size_t count, const IOOptions& options,
+                     IODebugContext* debug) override {
+    WaitIfHeld();
+    return target()->MultiRead(requests, count, options, debug);
+  }
+
+ private:
+  void WaitIfHeld() const {
+    const absl::MutexLock lock(disk_.mutex);
+    if (!std::exchange(disk_.hold_next_read, false)) return;
+    disk_.read_is_held = true;
+    const auto released = [this] { return !disk_.read_is_held; };
+    disk_.mutex.Await(absl::Condition(&released));
+  }
+
+  DiskState& disk_;
+};
+
 class OverwrittenFile final : public rocksdb::FSRandomRWFileOwnerWrapper {
  public:
   OverwrittenFile(std::unique_ptr<FSRandomRWFile> file, std::string path, DiskState& disk)
@@ -99,6 +129,14 @@ class FaultyDisk::FileSystem final : public rocksdb::FileSystemWrapper {
     IOStatus status = target()->NewWritableFile(path, options, file, debug);
     if (status.ok()) *file = std::make_unique<AppendedFile>(std::move(*file), path, disk);
     disk.synced_sizes[path] = 0;
+    return status;
+  }
+
+  IOStatus NewRandomAccessFile(const std::string& path, const rocksdb::FileOptions& options,
+                               std::unique_ptr<rocksdb::FSRandomAccessFile>* file,
+                               IODebugContext* debug) override {
+    IOStatus status = target()->NewRandomAccessFile(path, options, file, debug);
+    if (status.ok()) *file = std::make_unique<TableFile>(std::move(*file), disk);
     return status;
   }
 
@@ -175,6 +213,20 @@ void FaultyDisk::AwaitHeldSync() {
 int64_t FaultyDisk::syncs() const {
   const absl::MutexLock lock(files_->disk.mutex);
   return files_->disk.syncs;
+}
+
+void FaultyDisk::HoldNextRead() {
+  const absl::MutexLock lock(files_->disk.mutex);
+  files_->disk.hold_next_read = true;
+}
+
+void FaultyDisk::AwaitHeldRead() {
+  const absl::MutexLock lock(files_->disk.mutex, absl::Condition(&files_->disk.read_is_held));
+}
+
+void FaultyDisk::ReleaseRead() {
+  const absl::MutexLock lock(files_->disk.mutex);
+  files_->disk.read_is_held = false;
 }
 
 }  // namespace ebbkv

@@ -38,6 +38,11 @@ class FaultyDisk {
   // Of the WAL and the floor file.
   int64_t syncs() const;
 
+  // The next read of a table, on whichever thread, waits until it is released.
+  void HoldNextRead();
+  void AwaitHeldRead();
+  void ReleaseRead();
+
  private:
   class FileSystem;
 
