@@ -116,7 +116,7 @@ absl::StatusOr<std::unique_ptr<Traffic>> Traffic::Start(const std::vector<std::s
   ABSL_ASSIGN_OR_RETURN(const auto first, client::Connection::Open({.address = addresses.front()}));
   for (const Kind& kind : kKinds) {
     if (*kind.keyspace == '\0') continue;
-    const absl::Status status = client::CreateKeyspace(*first, kind.keyspace, {}).status();
+    absl::Status status = client::CreateKeyspace(*first, kind.keyspace, {}).status();
     if (!status.ok() && !absl::IsAlreadyExists(status)) return status;
   }
   auto traffic = std::make_unique<Traffic>();

@@ -71,15 +71,15 @@ void Transactions::Resolve(kv::Leftover leftover) {
 void Transactions::OnInquired(const std::string& key,
                               const absl::StatusOr<kv::Decision>& decision) {
   absl::ReleasableMutexLock lock(mutex_);
-  std::vector<kv::Leftover> sharers = std::move(inquiring_.extract(key).mapped());
+  const std::vector<kv::Leftover> sharers = std::move(inquiring_.extract(key).mapped());
   lock.Release();
-  for (kv::Leftover& leftover : sharers) {
+  for (const kv::Leftover& leftover : sharers) {
     auto forget = [this, name = NameOf(leftover)](const absl::Status&) {
       const absl::MutexLock relock(mutex_);
       resolving_.erase(name);
     };
     if (decision.ok()) {
-      ClearAway(workshop_, std::move(leftover), *decision, std::move(forget));
+      ClearAway(workshop_, leftover, *decision, std::move(forget));
     } else {
       forget(decision.status());
     }

@@ -83,7 +83,7 @@ void Inquire(Workshop& workshop, const kv::Claim& claim,
                 });
 }
 
-void ClearAway(Workshop& workshop, kv::Leftover leftover, const kv::Decision& decision,
+void ClearAway(Workshop& workshop, const kv::Leftover& leftover, const kv::Decision& decision,
                kv::Finished done) {
   if (leftover.locked.empty()) {
     CarryOut(workshop, leftover.claim.decision, decision, std::move(done));
@@ -91,9 +91,9 @@ void ClearAway(Workshop& workshop, kv::Leftover leftover, const kv::Decision& de
   }
   // Only its own keys, so that it does not depend on the other regions.
   std::vector<kv::Loan> own;
-  for (kv::Key& locked : leftover.locked) {
+  for (const kv::Key& locked : leftover.locked) {
     const kv::Loan* decided = kv::FindLoan(decision.loans, locked.stored);
-    own.push_back(decided != nullptr ? *decided : kv::Loan{std::move(locked)});
+    own.push_back(decided != nullptr ? *decided : kv::Loan{locked});
   }
   Unlock(workshop, leftover.claim.decision, std::move(own), decision.at, std::move(done));
 }

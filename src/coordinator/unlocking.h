@@ -21,7 +21,7 @@ void Inquire(Workshop& workshop, const kv::Claim& claim,
              absl::AnyInvocable<void(const absl::StatusOr<kv::Decision>&)> then);
 
 // Acts on what Inquire() has found for the leftover's claim.
-void ClearAway(Workshop& workshop, kv::Leftover leftover, const kv::Decision& decision,
+void ClearAway(Workshop& workshop, const kv::Leftover& leftover, const kv::Decision& decision,
                kv::Finished done);
 
 }  // namespace ebbkv::coordinator

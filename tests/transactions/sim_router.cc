@@ -46,8 +46,10 @@ void SimRouter::Route(Parcel parcel) {
     request.status = std::move(status);
     parcel.done(1);
   };
-  if (dead_) return fail(absl::UnknownError("the node has died"));
-  if (sim_.now >= parcel.give_up_at) return fail(kv::Leaderless("no leader"));
+  if (dead_ || sim_.now >= parcel.give_up_at) {
+    fail(dead_ ? absl::UnknownError("the node has died") : kv::Leaderless("no leader"));
+    return;
+  }
 
   const kv::Key key = FirstKeyOf(request);
   if (const auto known = atlas_.Locate(key.stored); known && !IsWithin(request, known->ranges)) {

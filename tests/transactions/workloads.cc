@@ -205,7 +205,7 @@ Workload Twins() {
         return {kv::Expire{first, soon}, kv::Expire{second, soon}};
       case 3:
       case 4:
-        return both;
+        return {kv::Get{first}, kv::Get{second}};
       default:
         return {both[random() % 2]};
     }
