@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <span>
 #include <utility>
 #include <vector>
@@ -114,5 +115,9 @@ int main(int argc, char** argv) {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
-  return ebbkv::cli::Main(std::span(argv, argc).subspan(1));
+  const int code = ebbkv::cli::Main(std::span(argv, argc).subspan(1));
+  // gRPC's threads outlive their channels, and the libraries' exit handlers would free what they
+  // use.
+  static_cast<void>(std::fflush(nullptr));
+  std::quick_exit(code);
 }

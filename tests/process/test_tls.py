@@ -43,6 +43,15 @@ def test_all_three_ports_serve_and_only_grpc_asks_for_a_certificate(
     assert output_of("status", "--http-addr", node.http_addr, "--tls-ca", certificates.ca)
 
 
+def test_a_tool_ends_without_running_the_libraries_exit_handlers(tools, monkeypatch):
+    """gRPC's threads may still be using OpenSSL. The loader reports each library that it ends."""
+    monkeypatch.setenv("LD_DEBUG", "libs")
+    result = tools.run("keyspace", "list")
+    assert (result.returncode, "DEFAULT" in result.stdout) == (0, True)
+    assert "calling init" in result.stderr
+    assert "calling fini" not in result.stderr
+
+
 def test_without_a_ca_grpc_asks_for_no_certificate(start_node, certificates):
     node = start_node("--tls-cert", certificates.server_cert, "--tls-key", certificates.server_key)
     assert Tools(node, "--tls-ca", certificates.ca).text("put", "k", "v") == "OK\n"
