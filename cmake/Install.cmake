@@ -11,7 +11,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ebbkv)
 write_basic_package_version_file(ebbkvConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 
-install(TARGETS ebbkv ebbkv_kv ebbkv_storage ebbkv_base EXPORT ebbkvTargets)
+install(TARGETS ebbkv ebbkv_kv ebbkv_mvcc ebbkv_storage ebbkv_base EXPORT ebbkvTargets)
 install(EXPORT ebbkvTargets NAMESPACE ebbkv:: DESTINATION ${package_dir})
 install(FILES cmake/ebbkvConfig.cmake ${PROJECT_BINARY_DIR}/ebbkvConfigVersion.cmake
         DESTINATION ${package_dir})

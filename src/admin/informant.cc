@@ -181,6 +181,7 @@ absl::StatusOr<std::string> Informant::Answer(const cluster::pb::Inquiry& inquir
       return Dump(LogJson(log_.Last(inquiry.log_lines())));
     case Inquiry::kReclaim:
       return HurryReclaim();
+    case Inquiry::kWaits:  // The desk answers it.
     case Inquiry::KIND_NOT_SET:
       break;
   }

@@ -48,6 +48,7 @@ std::string NameOf(const placement::Keyspaces& keyspaces, storage::KeyspaceTag t
     if (TagOf(keyspace) == tag) return std::string(name);
   }
   if (tag == TagOf(Keyspace::Metadata())) return "(metadata)";
+  if (tag == TagOf(Keyspace::TxnV1())) return "(transactions)";
   const std::string key_class(1, static_cast<char>(std::to_underlying(tag) >> 56));
   if (Keyspace::IsLock(key_class) || Keyspace::IsDecision(key_class)) return "(locks)";
   const uint32_t id = std::to_underlying(tag) >> 24 & 0xffffff;

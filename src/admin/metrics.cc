@@ -115,14 +115,18 @@ std::string MetricsText(const NodeReport& report, std::span<const KeyspaceBytes>
                                "Time to answer a command, or a pipeline's commands together.",
                                report.redis.latency));
 
-  Family requests = counter("ebbkv_grpc_requests_total", "RawKV requests, alone or in a batch.");
+  Family requests =
+      counter("ebbkv_grpc_requests_total", "RawKV and TxnKV requests, alone or in a batch.");
   for (size_t i = 0; i < report.grpc.requests.size(); ++i) {
     const int64_t calls = report.grpc.requests[i];
     if (calls > 0) requests.Add(calls, "method", tikv::kMethodNames[i]);
   }
   families.push_back(Histogram("ebbkv_grpc_batch_seconds",
-                               "Time to answer a RawKV request, or a batch's requests together.",
+                               "Time to answer a TiKV request, or a batch's requests together.",
                                report.grpc.latency));
+
+  gauge("ebbkv_txn_safe_point_seconds", "The Unix time below which no snapshot can be read.")
+      .Add(Seconds(report.safe_point.time().time_since_epoch()));
 
   if (const auto& cluster = report.cluster) {
     gauge("ebbkv_cluster_nodes", "Nodes of the cluster, as placement sees them.")

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/time.h"
 #include "ebbkv/options.h"
 #include "ebbkv/stats.h"
 #include "redis/counters.h"
@@ -37,6 +38,7 @@ struct NodeReport {
   tikv::Activity grpc;
   int64_t uptime_seconds = 0;
   std::optional<ClusterReport> cluster;
+  Stamp safe_point;
 };
 
 // By Problem::Kind.

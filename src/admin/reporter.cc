@@ -13,6 +13,7 @@ constexpr Millis kBriefWait{500};
 NodeReport Reporter::ReportOwn() const {
   NodeReport report{node_.GetStats(), node_.options().reclaim, redis_(), tikv_.GetActivity(),
                     (std::chrono::steady_clock::now() - started_) / std::chrono::seconds(1)};
+  report.safe_point = node_.store().safe_point();
   std::ranges::move(coordinator_.Problems(), std::back_inserter(report.stats.problems));
   return report;
 }

@@ -19,6 +19,18 @@ void Describe(const placement::NamedKeyspace& keyspace, v1::Keyspace& out) {
   if (keyspace.default_ttl) out.set_default_ttl_ms(keyspace.default_ttl->count());
 }
 
+absl::Status Describe(const absl::StatusOr<txn::Ledger>& ledger, v1::SafePoint& out) {
+  ABSL_RETURN_IF_ERROR(ledger.status());
+  out.set_timestamp(ledger->safe_point.bits());
+  for (const auto& [name, hold] : ledger->holds) {
+    v1::SafePoint::Hold& listed = *out.add_holds();
+    listed.set_name(name);
+    listed.set_at(hold.at.bits());
+    listed.set_until_ms(ToUnixMillis(hold.until));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 template <typename Request, typename Response>
@@ -40,6 +52,23 @@ void Service::Add(rpc::Router& router, std::string_view method, auto answer) {
   };
   router.Add<Request, Response>(absl::StrCat("/ebbkv.v1.Admin/", method), rpc::Arity::kUnary,
                                 serve);
+}
+
+void Service::AddSafePointRoutes(rpc::Router& router) {
+  const auto get = [this](const v1::Empty&, v1::SafePoint& out) {
+    return Describe(collector_.Read(), out);
+  };
+  const auto hold = [this](const v1::HoldRequest& wanted, v1::SafePoint& out) {
+    const auto at = wanted.has_at() ? std::optional(Stamp(wanted.at())) : std::nullopt;
+    const Millis duration(std::max<int64_t>(wanted.duration_ms(), 0));
+    return Describe(collector_.Hold(wanted.name(), at, duration), out);
+  };
+  const auto release = [this](const v1::HoldRequest& wanted, v1::SafePoint& out) {
+    return Describe(collector_.Release(wanted.name()), out);
+  };
+  Add<v1::Empty, v1::SafePoint>(router, "GetSafePoint", get);
+  Add<v1::HoldRequest, v1::SafePoint>(router, "HoldSafePoint", hold);
+  Add<v1::HoldRequest, v1::SafePoint>(router, "ReleaseSafePoint", release);
 }
 
 void Service::AddRoutes(rpc::Router& router) {
@@ -65,6 +94,9 @@ void Service::AddRoutes(rpc::Router& router) {
     return absl::OkStatus();
   };
   const auto drop = [this](const v1::Keyspace& doomed, v1::Empty&) -> absl::Status {
+    if (doomed.spare_transactions()) {
+      ABSL_RETURN_IF_ERROR(keyspaces_.CheckNoTransactions(doomed.name()));
+    }
     ABSL_RETURN_IF_ERROR(keyspaces_.Drop(doomed.name()));
     reporter_.coordinator().SpreadKeyspaces();
     return absl::OkStatus();
@@ -85,6 +117,7 @@ void Service::AddRoutes(rpc::Router& router) {
   Add<v1::Keyspace, v1::Empty>(router, "DropKeyspace", drop);
   Add<v1::ClusterQuery, v1::Cluster>(router, "DescribeCluster", describe);
   Add<v1::Operation, v1::Outcome>(router, "Operate", operate);
+  AddSafePointRoutes(router);
 }
 
 }  // namespace ebbkv::admin

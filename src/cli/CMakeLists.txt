@@ -6,7 +6,7 @@ find_package(utf8_range CONFIG REQUIRED)
 
 # These run once. Optimising them would only slow the build.
 add_library(ebbkv_run_once OBJECT cluster_tools.cc input_files.cc keyspaces.cc main.cc playground.cc
-  reports.cc serve_flags.cc tool_flags.cc)
+  reports.cc safe_point.cc serve_flags.cc tool_flags.cc)
 ebbkv_compile_as_one(ebbkv_run_once)
 ebbkv_generate_code_alike(ebbkv_run_once)
 target_compile_options(ebbkv_run_once PRIVATE -O0)

@@ -10,6 +10,7 @@
 #include "coordinator/settings.h"
 #include "ebbkv/options.h"
 #include "redis/server_options.h"
+#include "txn/history.h"
 
 // The subcommands that open a data directory, with their flags already parsed. An error names cause
 // and remedy.
@@ -34,6 +35,7 @@ struct ServeFlags {
   tls::Files tls;
   coordinator::Settings cluster;  // Serve() sets what the flags above say too.
   Millis join_timeout = std::chrono::seconds(10);
+  Millis txn_history = txn::kDefaultHistory;
   bool insecure = false;
   bool any_port = false;
   std::string address_file;

@@ -56,7 +56,8 @@ absl::Status ListKeyspaces(const KeyspaceFlags& flags) {
 absl::Status DropKeyspace(const KeyspaceFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
   if (!flags.yes) ABSL_RETURN_IF_ERROR(CheckEmpty(*connection, flags.name));
-  ABSL_RETURN_IF_ERROR(client::DropKeyspace(*connection, flags.name));
+  ABSL_RETURN_IF_ERROR(
+      client::DropKeyspace(*connection, flags.name, /*spare_transactions=*/!flags.yes));
   return PrintOk(flags);
 }
 

@@ -37,14 +37,23 @@ admin::Guard GuardFor(const ServeFlags& flags) {
 }  // namespace
 
 Listeners::Listeners(kv::Node& node, std::unique_ptr<placement::Placement> placement,
-                     std::unique_ptr<coordinator::Coordinator> coordinator)
+                     std::unique_ptr<coordinator::Coordinator> coordinator, Millis txn_history)
     : placement_(std::move(placement)),
       coordinator_(std::move(coordinator)),
-      store_{node.keys(), *placement_},
+      transactions_(node, *placement_, txn_history),
+      store_{node.keys(), *placement_, transactions_},
       reporter_(
           node, placement_->members, *coordinator_, [this] { return redis_->GetActivity(); },
           store_.counters),
-      admin_(reporter_, placement_->keyspaces) {}
+      admin_(reporter_, placement_->keyspaces, transactions_.collector()) {
+  coordinator_->desk().SetWaits(&transactions_.courier().waits());
+}
+
+Listeners::~Listeners() {
+  coordinator_->Stop();
+  coordinator_->desk().SetWaits(nullptr);
+  transactions_.Stop();
+}
 
 absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node, const ServeFlags& flags,
                                                             const admin::LogTail& log,
@@ -52,7 +61,8 @@ absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node, cons
   ABSL_ASSIGN_OR_RETURN(auto placement, placement::Placement::Open(node));
   ABSL_ASSIGN_OR_RETURN(auto coordinator,
                         coordinator::Coordinator::Open(node, *placement, flags.cluster));
-  std::unique_ptr<Listeners> all(new Listeners(node, std::move(placement), std::move(coordinator)));
+  std::unique_ptr<Listeners> all(
+      new Listeners(node, std::move(placement), std::move(coordinator), flags.txn_history));
 
   const auto start_redis = [&](const Address& address) {
     redis::ServerOptions options = flags.redis;
@@ -74,12 +84,15 @@ absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node, cons
   if (flags.grpc_address) ABSL_RETURN_IF_ERROR(all->StartGrpc(*flags.grpc_address, flags));
   const Address grpc = all->grpc_ ? all->grpc_->address() : Address();
   ABSL_RETURN_IF_ERROR(all->coordinator_->Start({grpc, all->http()}, pause));
+  all->transactions_.StartUpkeep(
+      std::bind_front(&coordinator::Coordinator::GatherWaits, all->coordinator_.get()));
   return all;
 }
 
 absl::Status Listeners::StartGrpc(const Address& wanted, const ServeFlags& flags) {
   advertisement_ = {flags.advertise_address, http(), !flags.tls.cert.empty()};
   tikv::AddStoreRoutes(router_, store_);
+  tikv::AddSafePointRoutes(router_, store_);
   tikv::AddPlacementRoutes(router_, *placement_, advertisement_);
   admin_.AddRoutes(router_);
   coordinator_->AddRoutes(router_);

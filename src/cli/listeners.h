@@ -22,7 +22,7 @@ class Listeners {
   static absl::StatusOr<std::unique_ptr<Listeners>> Start(kv::Node& node, const ServeFlags& flags,
                                                           const admin::LogTail& log,
                                                           absl::FunctionRef<bool()> pause);
-  ~Listeners() { coordinator_->Stop(); }
+  ~Listeners();
 
   const Address& redis() const { return redis_->address(); }
   const Address& http() const { return http_->address(); }
@@ -34,13 +34,14 @@ class Listeners {
 
  private:
   Listeners(kv::Node& node, std::unique_ptr<placement::Placement> placement,
-            std::unique_ptr<coordinator::Coordinator> coordinator);
+            std::unique_ptr<coordinator::Coordinator> coordinator, Millis txn_history);
 
   absl::Status StartGrpc(const Address& wanted, const ServeFlags& flags);
 
   // Each uses those above it.
   std::unique_ptr<placement::Placement> placement_;
   std::unique_ptr<coordinator::Coordinator> coordinator_;
+  txn::Service transactions_;
   tikv::Store store_;
   std::unique_ptr<redis::Server> redis_;
   admin::Reporter reporter_;

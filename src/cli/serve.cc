@@ -168,6 +168,10 @@ absl::Status Serve(ServeFlags flags) {
   const auto tail = std::make_shared<admin::LogTail>();
   const LogSink log = flags.store.log = StandardErrorLog(flags.log_format, flags.log_level, tail);
   rpc::RedirectLibraryLog(log);
+  if (flags.txn_history < txn::kLeastHistory) {
+    return absl::InvalidArgumentError(
+        "--txn-history is too short for a transaction to finish in; give 1s or more");
+  }
   ABSL_RETURN_IF_ERROR(LoadTls(flags));
   ABSL_RETURN_IF_ERROR(CheckExposure(flags));
   ABSL_RETURN_IF_ERROR(GuardGrpc(flags));

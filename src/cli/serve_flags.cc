@@ -168,6 +168,8 @@ void AddServeFlags(CLI::App& app, ServeFlags& flags) {
   app.add_flag_callback(
       "--no-reclaim", [&store] { store.reclaim.enabled = false; },
       "Leave dead data to ordinary compaction");
+  AddDuration(app, "--txn-history", flags.txn_history,
+              "How long the snapshots of TiKV's transactions stay readable");
 
   app.option_defaults()->group("Network");
   AddAddress(app, "--redis-addr", redis.address,

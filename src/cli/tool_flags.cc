@@ -170,6 +170,33 @@ void AddKeyspaceCommands(CLI::App& parent, Action& chosen) {
   AddNodeFlags(drop.app, drop.flags);
 }
 
+absl::StatusOr<uint64_t> ParseTimestamp(std::string_view text) {
+  if (uint64_t timestamp = 0; absl::SimpleAtoi(text, &timestamp)) return timestamp;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "'", text, "' is not a timestamp; give the number at which a transaction has started"));
+}
+
+void AddSafePointCommands(CLI::App& parent, Action& chosen) {
+  CLI::App& app =
+      *parent.add_subcommand("safe-point", "Keep old snapshots of transactions readable")
+           ->require_subcommand(1);
+  const auto show = AddCommand(app, chosen, "show", "Show it, and its holds", ShowSafePoint);
+  AddNodeFlags(show.app, show.flags);
+
+  const auto hold = AddCommand(app, chosen, "hold", "Keep it from rising", HoldSafePoint);
+  hold.app.add_option("name", hold.flags.name, "A hold of this name is replaced")->required();
+  AddParsed(hold.app, "--for", hold.flags.duration, ParsePositive, "Then the hold ends by itself")
+      ->type_name("DURATION")
+      ->default_str(FormatDuration(hold.flags.duration));
+  AddParsed(hold.app, "--at", hold.flags.at, ParseTimestamp, "Let it rise as far as this")
+      ->type_name("TIMESTAMP");
+  AddNodeFlags(hold.app, hold.flags);
+
+  const auto release = AddCommand(app, chosen, "release", "End a hold", ReleaseSafePoint);
+  release.app.add_option("name", release.flags.name, "The hold")->required();
+  AddNodeFlags(release.app, release.flags);
+}
+
 absl::StatusOr<uint64_t> ParseId(std::string_view text) {
   if (uint64_t id = 0; absl::SimpleAtoi(text, &id) && id > 0) return id;
   return absl::InvalidArgumentError(absl::StrCat(
@@ -242,6 +269,7 @@ void AddToolCommands(CLI::App& app, Action& chosen) {
   AddKeyCommands(app, chosen);
   AddQueryCommand(app, chosen);
   AddKeyspaceCommands(app, chosen);
+  AddSafePointCommands(app, chosen);
   AddNodeCommands(app, chosen);
   AddRegionCommands(app, chosen);
   const auto status =

@@ -37,6 +37,15 @@ absl::Status CreateKeyspace(const KeyspaceFlags& flags);
 absl::Status ListKeyspaces(const KeyspaceFlags& flags);
 absl::Status DropKeyspace(const KeyspaceFlags& flags);
 
+struct HoldFlags : ToolFlags {
+  std::string name;
+  std::optional<uint64_t> at;
+  Millis duration = std::chrono::hours(1);
+};
+absl::Status ShowSafePoint(const ToolFlags& flags);
+absl::Status HoldSafePoint(const HoldFlags& flags);
+absl::Status ReleaseSafePoint(const HoldFlags& flags);
+
 struct DataFlags : ToolFlags {
   std::string keyspace;
   bool hex = false;  // Keys and values are typed and printed so.

@@ -10,6 +10,9 @@ constexpr Method kListKeyspaces{"/ebbkv.v1.Admin/ListKeyspaces"};
 constexpr Method kAcceptClock{.path = "/ebbkv.v1.Admin/AcceptClock", .writes = true};
 constexpr Method kCreateKeyspace{.path = "/ebbkv.v1.Admin/CreateKeyspace", .writes = true};
 constexpr Method kDropKeyspace{.path = "/ebbkv.v1.Admin/DropKeyspace", .writes = true};
+constexpr Method kGetSafePoint{"/ebbkv.v1.Admin/GetSafePoint"};
+constexpr Method kHoldSafePoint{.path = "/ebbkv.v1.Admin/HoldSafePoint", .writes = true};
+constexpr Method kReleaseSafePoint{.path = "/ebbkv.v1.Admin/ReleaseSafePoint", .writes = true};
 constexpr Method kDescribeCluster{"/ebbkv.v1.Admin/DescribeCluster"};
 constexpr Method kOperate{.path = "/ebbkv.v1.Admin/Operate", .writes = true};
 
@@ -48,10 +51,31 @@ absl::StatusOr<v1::KeyspaceList> ListKeyspaces(Connection& connection) {
   return Ask<v1::KeyspaceList>(connection, kListKeyspaces);
 }
 
-absl::Status DropKeyspace(Connection& connection, const std::string& name) {
+absl::Status DropKeyspace(Connection& connection, const std::string& name,
+                          bool spare_transactions) {
   v1::Keyspace request;
   request.set_name(name);
+  request.set_spare_transactions(spare_transactions);
   return Ask<v1::Empty>(connection, kDropKeyspace, request).status();
+}
+
+absl::StatusOr<v1::SafePoint> GetSafePoint(Connection& connection) {
+  return Ask<v1::SafePoint>(connection, kGetSafePoint);
+}
+
+absl::StatusOr<v1::SafePoint> HoldSafePoint(Connection& connection, const std::string& name,
+                                            std::optional<uint64_t> at, Millis duration) {
+  v1::HoldRequest request;
+  request.set_name(name);
+  if (at) request.set_at(*at);
+  request.set_duration_ms(duration.count());
+  return Ask<v1::SafePoint>(connection, kHoldSafePoint, request);
+}
+
+absl::StatusOr<v1::SafePoint> ReleaseSafePoint(Connection& connection, const std::string& name) {
+  v1::HoldRequest request;
+  request.set_name(name);
+  return Ask<v1::SafePoint>(connection, kReleaseSafePoint, request);
 }
 
 absl::StatusOr<v1::Cluster> DescribeCluster(Connection& connection, bool with_regions) {

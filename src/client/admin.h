@@ -19,7 +19,13 @@ absl::StatusOr<std::string> AcceptClock(Connection& connection);
 absl::StatusOr<v1::Keyspace> CreateKeyspace(Connection& connection, const std::string& name,
                                             std::optional<Millis> default_ttl);
 absl::StatusOr<v1::KeyspaceList> ListKeyspaces(Connection& connection);
-absl::Status DropKeyspace(Connection& connection, const std::string& name);
+absl::Status DropKeyspace(Connection& connection, const std::string& name,
+                          bool spare_transactions = false);
+
+absl::StatusOr<v1::SafePoint> GetSafePoint(Connection& connection);
+absl::StatusOr<v1::SafePoint> HoldSafePoint(Connection& connection, const std::string& name,
+                                            std::optional<uint64_t> at, Millis duration);
+absl::StatusOr<v1::SafePoint> ReleaseSafePoint(Connection& connection, const std::string& name);
 
 absl::StatusOr<v1::Cluster> DescribeCluster(Connection& connection, bool with_regions);
 // Tries again, for up to `timeout`, while the cluster says that it is too soon.

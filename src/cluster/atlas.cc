@@ -37,7 +37,7 @@ Atlas::Regions::const_iterator Atlas::From(std::string_view key) const {
 
 Atlas::Found Atlas::Enter(pb::Sighting sighting) {
   listener_(sighting);
-  std::vector<KeyRange> ranges = StoredRanges(sighting.region());
+  std::vector<KeyRange> ranges = ServedRanges(sighting.region());
   return std::make_shared<Entry>(std::move(sighting), std::move(ranges), ++revision_);
 }
 

@@ -146,6 +146,11 @@ void Host::Tick() {
 void Host::Receive(const pb::Packet& packet) {
   if (packet.cluster() != membership_.cluster()) return;
   if (context_.neighbors.Hear(packet)) replicas_.OnNewsOf(packet.from(), 0);
+  if (failure().ok()) {
+    const absl::Status status =
+        context_.store.RaiseSafePoint(Stamp(packet.safe_point()), context_.time.Now());
+    if (!status.ok()) replicas_.Stop(status);
+  }
   for (const pb::Envelope& envelope : packet.envelopes()) {
     if (failure().ok()) replicas_.Deliver(packet.from(), envelope);
   }
@@ -185,6 +190,7 @@ void Host::Flush() {
     packet.set_cluster(membership_.cluster());
     packet.set_from(context_.node);
     packet.set_incarnation(incarnation_);
+    packet.set_safe_point(context_.store.safe_point().bits());
     packet.set_wall_ms(std::chrono::floor<Millis>(context_.options.clock->Wall()).count());
     if (context_.neighbors.knows_time()) packet.set_now_ms(ToUnixMillis(context_.time.Now()));
     if (node == context_.node) {

@@ -4,10 +4,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "kv/key.h"
+#include "mvcc/keys.h"
 
 namespace ebbkv::cluster {
 
-std::vector<KeyRange> StoredRanges(const pb::Region& region) {
+std::vector<KeyRange> ServedRanges(const pb::Region& region) {
   if (region.id() == kPlacementRegion) return {kv::Keyspace::Metadata().Range()};
   std::vector<KeyRange> ranges;
   for (const char key_class : kv::Keyspace::DataClasses()) {
@@ -15,6 +16,17 @@ std::vector<KeyRange> StoredRanges(const pb::Region& region) {
     if (!region.end().empty()) range.end = absl::StrCat(range.begin, region.end());
     range.begin += region.start();
   }
+  return ranges;
+}
+
+std::vector<KeyRange> StoredRanges(const pb::Region& region) {
+  std::vector<KeyRange> ranges = ServedRanges(region);
+  for (size_t i = ranges.size(); i-- > 0;) {
+    if (!mvcc::IsKey(ranges[i].begin)) continue;
+    ranges.push_back(mvcc::LockRange(ranges[i]));
+    ranges.push_back(mvcc::HistoryRange(ranges[i]));
+  }
+  std::ranges::sort(ranges, {}, &KeyRange::begin);
   return ranges;
 }
 

@@ -20,7 +20,9 @@ inline constexpr RegionId kPlacementRegion = 1;
 // Holds all clients' keys at first, and the lowest of them ever after.
 inline constexpr RegionId kFirstDataRegion = 2;
 
-// One for each class of keys that the region holds.
+// One for each class of the keys that requests name.
+std::vector<KeyRange> ServedRanges(const pb::Region& region);
+// Those, and the locks and history of transactions. They are in order.
 std::vector<KeyRange> StoredRanges(const pb::Region& region);
 // `key` is without its class.
 bool Contains(const pb::Region& region, std::string_view key);

@@ -46,7 +46,7 @@ StateMachine::StateMachine(Context& context, Home& home, raft::Log& log, pb::Rec
 StateMachine::~StateMachine() { context_.store.range_floors().Remove(region().id()); }
 
 void StateMachine::PublishRanges() {
-  context_.store.range_floors().Assign(region().id(), StoredRanges(region()), filter_floor_);
+  context_.store.range_floors().Assign(region().id(), ServedRanges(region()), filter_floor_);
 }
 
 absl::Status StateMachine::CatchUp(raft::Group& group) {

@@ -33,7 +33,7 @@ absl::Status NotServedHere(RegionId region) {
 Tenure::Tenure(Context& context, const pb::Region& region, Stamp floor, std::function<void()> wake)
     : context_(context),
       id_(region.id()),
-      ranges_(StoredRanges(region)),
+      ranges_(ServedRanges(region)),
       wake_(std::move(wake)),
       floor_(floor),
       // Reads have threads of their own here, while the log's thread is that of every region.

@@ -4,4 +4,5 @@ ebbkv_layer(coordinator PROTOBUF
   operations.cc overview.cc paging.cc peers.cc registry.cc router.cc spanning.cc split_keys.cc
   transactions.cc unlocking.cc visit.cc wire.cc)
 target_link_libraries(ebbkv_coordinator
-  PUBLIC ebbkv_cluster ebbkv_placement ebbkv_rpc ebbkv_scheduler PRIVATE absl::random_random)
+  PUBLIC ebbkv_cluster ebbkv_placement ebbkv_rpc ebbkv_scheduler ebbkv_txn
+  PRIVATE absl::random_random)

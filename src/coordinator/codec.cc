@@ -54,6 +54,40 @@ void List(auto& io, kv::Unlock& c) {
   io(c.key, c.decision, c.not_before, c.changed, c.exists, c.value, c.deadline);
 }
 
+void List(auto& io, kv::Versioned& c) { io(c.step); }
+
+void List(auto& io, mvcc::Snapshot& s) { io(s.at, s.passed, s.committed); }
+void List(auto& io, mvcc::Lock& l) {
+  io(l.kind, l.start, l.primary, l.ttl, l.for_update, l.min_commit, l.txn_size, l.async,
+     l.secondaries, l.value_ttl);
+}
+void List(auto& io, mvcc::Mutation& m) { io(m.key, m.op, m.value, m.belief, m.locked_for_update); }
+void List(auto& io, mvcc::Acquire::Want& want) { io(want.key, want.absent); }
+void List(auto& io, mvcc::Row& r) { io(r.key, r.found, r.value, r.commit, r.lock); }
+void List(auto& io, mvcc::Fault& f) { io(f.kind, f.key, f.lock, f.start, f.commit); }
+
+void List(auto& io, mvcc::Read& c) { io(c.snapshot, c.keys); }
+void List(auto& io, mvcc::Scan& c) { io(c.snapshot, c.range, c.limit, c.with_values, c.direction); }
+void List(auto& io, mvcc::ScanLocks& c) { io(c.at, c.range, c.limit); }
+void List(auto& io, mvcc::Prewrite& c) {
+  io(c.lock, c.mutations, c.one_phase, c.max_commit, c.voucher.gate, c.voucher.stamp);
+}
+void List(auto& io, mvcc::Acquire& c) {
+  io(c.lock, c.wants, c.with_values, c.only_existing, c.despite_conflict);
+}
+void List(auto& io, mvcc::Release& c) { io(c.start, c.for_update, c.keys); }
+void List(auto& io, mvcc::Commit& c) { io(c.start, c.commit, c.keys, c.resolving); }
+void List(auto& io, mvcc::Rollback& c) { io(c.start, c.keys, c.resolving); }
+void List(auto& io, mvcc::Heartbeat& c) { io(c.start, c.primary, c.ttl); }
+void List(auto& io, mvcc::CheckPrimary& c) {
+  io(c.start, c.primary, c.now, c.reader, c.roll_back_if_missing, c.ignore_async,
+     c.for_pessimistic);
+}
+void List(auto& io, mvcc::CheckSecondaries& c) { io(c.start, c.keys); }
+void List(auto& io, mvcc::Answer& a) {
+  io(a.faults, a.rows, a.fate, a.commit, a.min_commit, a.keys_done, a.unvouched_gate);
+}
+
 void List(auto& io, kv::Result& r) {
   io(r.refusal, r.found, r.applied, r.deadline, r.number, r.value, r.rows, r.resume, r.guard);
 }
@@ -76,6 +110,8 @@ class Writer {
 
   void Write(std::string& text) { out_.add_texts(text); }
   void Write(Time& time) { Add(ToUnixMillis(time)); }
+  void Write(Millis& span) { Add(span.count()); }
+  void Write(Stamp& stamp) { Add(stamp.bits()); }
   // Exact, and the same on every kind of processor.
   void Write(long double& number) { out_.add_texts(absl::StrFormat("%a", number)); }
   void Write(absl::Status& status) {
@@ -85,6 +121,11 @@ class Writer {
   void Write(kv::Command& command) {
     Add(command.index());
     std::visit(*this, command);
+  }
+  void Write(std::shared_ptr<const mvcc::Command>& step) {
+    Add(step->index());
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the lists serve both directions.
+    std::visit(*this, const_cast<mvcc::Command&>(*step));
   }
   void Write(kv::Guard& guard) {
     (*this)(guard.key, guard.existed);
@@ -111,9 +152,9 @@ class Writer {
   GuardToToken token_of_;
 };
 
-template <size_t... kKinds>
-kv::Command BlankCommand(size_t kind, std::index_sequence<kKinds...>) {
-  static const std::array blanks = {kv::Command(std::in_place_index<kKinds>)...};
+template <typename Command, size_t... kKinds>
+Command BlankCommand(size_t kind, std::index_sequence<kKinds...>) {
+  static const std::array blanks = {Command(std::in_place_index<kKinds>)...};
   return blanks.at(kind);
 }
 
@@ -132,17 +173,25 @@ class Reader {
 
   void Read(std::string& text) { text = NextText(); }
   void Read(Time& time) { time = FromUnixMillis(NextNumber()); }
+  void Read(Millis& span) { span = Millis(NextNumber()); }
+  void Read(Stamp& stamp) { stamp = Stamp(NextNumber()); }
   void Read(long double& number) { number = std::strtold(NextText().c_str(), nullptr); }
   void Read(absl::Status& status) {
     const auto code = static_cast<absl::StatusCode>(NextNumber());
     status = code == absl::StatusCode::kOk ? absl::OkStatus() : absl::Status(code, NextText());
   }
-  void Read(kv::Command& command) {
-    constexpr size_t kKinds = std::variant_size_v<kv::Command>;
+  void Read(std::shared_ptr<const mvcc::Command>& step) {
+    const auto read = std::make_shared<mvcc::Command>();
+    Read(*read);
+    step = read;
+  }
+  template <typename... Kinds>
+  void Read(std::variant<Kinds...>& command) {
+    constexpr size_t kKinds = sizeof...(Kinds);
     const auto kind = static_cast<size_t>(NextNumber());
     understood_ &= kind < kKinds;
     if (!understood_) return;
-    command = BlankCommand(kind, std::make_index_sequence<kKinds>());
+    command = BlankCommand<std::variant<Kinds...>>(kind, std::make_index_sequence<kKinds>());
     std::visit(*this, command);
   }
   void Read(kv::Guard& guard) {
@@ -176,6 +225,11 @@ class Reader {
   bool understood_ = true;
 };
 
+// It follows all the results, whose own list cannot grow.
+bool HasAnswer(const kv::Request& request) {
+  return kv::StepOf(request) != nullptr && !request.results.empty();
+}
+
 }  // namespace
 
 void EncodeRequest(kv::Request& request, GuardToToken token_of, pb::Fields& out) {
@@ -190,11 +244,16 @@ absl::Status DecodeRequest(pb::Fields& in, TokenToGuard restore, kv::Request& re
 }
 
 void EncodeAnswer(kv::Request& request, GuardToToken token_of, pb::Fields& out) {
-  Writer(out, token_of)(request.status, request.now, request.results);
+  Writer write(out, token_of);
+  write(request.status, request.now, request.results);
+  if (HasAnswer(request)) write(*request.results.front().answer);
 }
 
 void DecodeAnswer(pb::Fields& in, TokenToGuard restore, kv::Request& request) {
-  Reader(in, restore)(request.status, request.now, request.results);
+  Reader read(in, restore);
+  read(request.status, request.now, request.results);
+  if (HasAnswer(request))
+    read(*(request.results.front().answer = std::make_unique<mvcc::Answer>()));
 }
 
 }  // namespace ebbkv::coordinator

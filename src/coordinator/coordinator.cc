@@ -140,9 +140,8 @@ v1::Cluster Coordinator::Recall(bool with_regions) const {
   return Recollection(placement_.members, crew->atlas(), settings_.policy, with_regions);
 }
 
-std::vector<absl::StatusOr<std::string>> Coordinator::Inquire(std::span<const NodeId> nodes,
-                                                              const pb::Inquiry& inquiry,
-                                                              Millis patience) {
+std::vector<pb::Reply> Coordinator::Poll(std::span<const NodeId> nodes, const pb::Inquiry& inquiry,
+                                         Millis patience) {
   Crew* crew = doorway_->crew();
   pb::Call call;
   *call.mutable_inquiry() = inquiry;
@@ -163,10 +162,37 @@ std::vector<absl::StatusOr<std::string>> Coordinator::Inquire(std::span<const No
   }
 
   const auto give_up_at = Steady::now() + patience;
-  std::vector<absl::StatusOr<std::string>> answers;
+  std::vector<pb::Reply> answers;
+  answers.reserve(replies.size());
   for (std::future<pb::Reply>& awaited : replies) {
-    pb::Reply reply =
-        awaited.wait_until(give_up_at) == std::future_status::ready ? awaited.get() : Elsewhere();
+    answers.push_back(awaited.wait_until(give_up_at) == std::future_status::ready ? awaited.get()
+                                                                                  : Elsewhere());
+  }
+  return answers;
+}
+
+std::vector<txn::Wait> Coordinator::GatherWaits() {
+  constexpr Millis kWaitsPatience{100};
+  std::vector<NodeId> others;
+  for (const auto& [node, address] : placement_.members.Addresses()) {
+    if (placement_.members.IsUp(node)) others.push_back(node);
+  }
+  pb::Inquiry inquiry;
+  inquiry.mutable_waits();
+  std::vector<txn::Wait> waits;
+  for (const pb::Reply& reply : Poll(others, inquiry, kWaitsPatience)) {
+    for (const pb::Wait& wait : reply.waits()) {
+      waits.push_back({Stamp(wait.waiter()), Stamp(wait.holder()), wait.key()});
+    }
+  }
+  return waits;
+}
+
+std::vector<absl::StatusOr<std::string>> Coordinator::Inquire(std::span<const NodeId> nodes,
+                                                              const pb::Inquiry& inquiry,
+                                                              Millis patience) {
+  std::vector<absl::StatusOr<std::string>> answers;
+  for (pb::Reply& reply : Poll(nodes, inquiry, patience)) {
     const absl::Status status = StatusOf(reply);
     if (reply.elsewhere() || absl::IsUnknown(status)) {
       answers.emplace_back(absl::UnavailableError("it does not answer"));

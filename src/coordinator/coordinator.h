@@ -64,6 +64,9 @@ class Coordinator {
   std::vector<absl::StatusOr<std::string>> Inquire(std::span<const NodeId> nodes,
                                                    const pb::Inquiry& inquiry, Millis patience);
 
+  // The lock waits on the other nodes that answer at once.
+  std::vector<txn::Wait> GatherWaits();
+
   // What is wrong between this node and others, or with its replicas.
   std::vector<Problem> Problems();
 
@@ -71,6 +74,8 @@ class Coordinator {
   Coordinator(kv::Node& node, placement::Placement& placement, Settings settings);
 
   v1::Cluster DescribeAlone(bool with_regions) const;
+  std::vector<pb::Reply> Poll(std::span<const NodeId> nodes, const pb::Inquiry& inquiry,
+                              Millis patience);
 
   kv::Node& node_;
   placement::Placement& placement_;

@@ -14,7 +14,29 @@ void Desk::SetClerk(Clerk clerk) {
   clerk_ = std::move(clerk);
 }
 
+void Desk::SetWaits(const txn::Waits* waits) {
+  const absl::MutexLock lock(waits_mutex_);
+  waits_ = waits;
+}
+
+pb::Reply Desk::ListWaits() const {
+  pb::Reply reply;
+  const absl::MutexLock lock(waits_mutex_);
+  if (waits_ == nullptr) return reply;
+  for (txn::Wait& wait : waits_->List()) {
+    pb::Wait& listed = *reply.add_waits();
+    listed.set_waiter(wait.waiter.bits());
+    listed.set_holder(wait.holder.bits());
+    listed.set_key(std::move(wait.key));
+  }
+  return reply;
+}
+
 void Desk::Answer(const pb::Inquiry& inquiry, Respond respond) {
+  if (inquiry.has_waits()) {
+    respond(ListWaits());
+    return;
+  }
   if (++waiting_ > kMaxWaiting) {
     --waiting_;
     respond(ReplyOf(absl::ResourceExhaustedError("it has too many inquiries; try again")));

@@ -7,6 +7,7 @@
 #include "absl/status/status_macros.h"
 #include "coordinator/calls.h"
 #include "kv/key.h"
+#include "mvcc/keys.h"
 
 namespace ebbkv::coordinator {
 namespace {
@@ -67,9 +68,12 @@ absl::StatusOr<Weighing> Weigh(const storage::Store& store, const cluster::pb::R
   for (KeyRange range : cluster::StoredRanges(region)) {
     Runs runs;
     const auto count = [&](std::string_view key, const storage::Record& record) {
-      if (HasPassed(record.deadline, now)) return true;
+      const Stamp collectable =
+          storage::CollectableFrom(key, record.value).value_or(storage::kEndOfTime);
+      if (HasPassed(record.deadline, now) || collectable <= store.safe_point()) return true;
       const int64_t bytes = std::ssize(key) + std::ssize(record.value);
-      runs.Add(kv::Keyspace::PlaceOf(key), bytes);
+      const std::optional<std::string> place = mvcc::PlaceOfHistory(key);
+      runs.Add(place ? *place : kv::Keyspace::PlaceOf(key), bytes);
       weighing.live_bytes += bytes;
       return true;
     };

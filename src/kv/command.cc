@@ -50,6 +50,17 @@ absl::Status Check(const Copy& command) {
 // A region's start may be longer than a client's key.
 absl::Status Check(const RaiseFloor&) { return absl::OkStatus(); }
 
+absl::Status Check(const Versioned& command) {
+  // As in TiKV, a key that is too large to write is simply not found.
+  if (mvcc::IsReadOnly(*command.step)) return absl::OkStatus();
+  absl::Status status;
+  mvcc::AllKeys(*command.step, [&](std::string_view key) {
+    status = CheckSize("key", Keyspace::ClientKey(key), kMaxKeyBytes);
+    return status.ok();
+  });
+  return status;
+}
+
 absl::Status Check(const Scan& command) {
   return command.pattern ? CheckSize("pattern", *command.pattern, 2 * kMaxKeyBytes)
                          : absl::OkStatus();
@@ -64,6 +75,7 @@ std::string_view FirstKeyOf(const AnyCommand& command) {
   if constexpr (requires { command.range; }) return command.range.begin;
   if constexpr (requires { command.key; }) return command.key.stored;
   if constexpr (requires { command.from; }) return command.from.stored;
+  if constexpr (requires { command.step; }) return mvcc::FirstKey(*command.step);
   if constexpr (requires { command.pairs; }) {
     if (!command.pairs.empty()) return command.pairs.front().first.stored;
   }
@@ -112,6 +124,7 @@ absl::Status Locked() {
 }
 
 bool IsReadOnly(const Request& request) {
+  if (const mvcc::Command* step = StepOf(request)) return mvcc::IsReadOnly(*step);
   return std::ranges::all_of(request.commands,
                              IsOneOf<Get, Scan, Count, RandomKey, Watch, RaiseFloor, Mark>);
 }

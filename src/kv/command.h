@@ -18,6 +18,7 @@
 #include "ebbkv/options.h"
 #include "kv/claim.h"
 #include "kv/key.h"
+#include "mvcc/command.h"
 
 // What protocols ask of a region, and what they get back. To every command, an expired key is one
 // that was never written.
@@ -106,6 +107,7 @@ struct Copy {
   bool delete_source = false;
 };
 
+// On the keys of transactions it deletes all versions and locks, whoever may be reading.
 struct DeleteRange {
   KeyRange range;
 };
@@ -186,10 +188,15 @@ struct Unlock {
   Deadline deadline;
 };
 
+// A step of one of TiKV's transactions. It is alone in its request, and is never moved from.
+struct Versioned {
+  std::shared_ptr<const mvcc::Command> step;
+};
+
 // Nodes name a command to each other by its place here, so add only at the end.
 using Command = std::variant<Get, Put, PutAll, Delete, Erase, Expire, Increment, IncrementFloat,
                              Splice, Copy, DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor,
-                             TakeStamps, Mark, Lock, Decide, Unlock>;
+                             TakeStamps, Mark, Lock, Decide, Unlock, Versioned>;
 
 // InvalidArgument if a key or value is over its limit.
 absl::Status CheckLimits(const Command& command);
@@ -238,7 +245,8 @@ struct Result {
   std::vector<Row> rows;  // From Scan.
   // The client key at which an unfinished Scan goes on, or before which a reverse one does.
   std::optional<std::string> resume;
-  std::unique_ptr<Guard> guard;  // From Watch and Mark.
+  std::unique_ptr<Guard> guard;          // From Watch and Mark.
+  std::unique_ptr<mvcc::Answer> answer;  // From Versioned.
 };
 
 // Commands that run in order, atomically, at one time.
@@ -264,6 +272,12 @@ template <typename Kind>
 const Kind* Opening(const Request& request) {
   return request.commands.empty() ? nullptr : std::get_if<Kind>(&request.commands.front());
 }
+// Null unless the request is a Versioned.
+inline const mvcc::Command* StepOf(const Request& request) {
+  const auto* versioned = Opening<Versioned>(request);
+  return versioned != nullptr ? versioned->step.get() : nullptr;
+}
+
 // A stored key that it touches, or where its range begins. A metadata key if it has none.
 std::string_view FirstKey(const Command& command);
 std::string_view FirstKey(const Request& request);

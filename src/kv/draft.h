@@ -32,6 +32,7 @@ class Draft {
   Draft(const storage::Store& store, Moment moment) : store_(store), moment_(moment) {}
 
   Time now() const { return moment_.now(); }
+  const storage::Store& store() const { return store_; }
 
   absl::StatusOr<std::optional<Value>> Find(const Key& key, bool with_bytes);
   // As Store::Walk().
@@ -41,6 +42,8 @@ class Draft {
   void Put(Key key, std::string value, Deadline deadline);
   void Delete(Key key);
   void DeleteRange(KeyRange range);
+  // For a key that is not on loan.
+  void Add(storage::Effect effect);
 
   // Until the next call, the keys of `loans` are found and changed there, and give no effects.
   // They are in order of their keys.
@@ -68,7 +71,6 @@ class Draft {
   storage::Entry Finish(Stamp stamp) &&;
 
  private:
-  void Add(storage::Effect effect);
   absl::Status CheckReading() const;
   void UpdateIndex();
   // The last effect that touches `key`, if any.

@@ -8,6 +8,8 @@
 #include "base/coding.h"
 #include "base/numbers.h"
 #include "kv/range_reads.h"
+#include "mvcc/evaluate.h"
+#include "mvcc/keys.h"
 
 namespace ebbkv::kv {
 namespace {
@@ -37,8 +39,8 @@ Key LockOf(Key key) {
 
 class Evaluator {
  public:
-  Evaluator(Draft& draft, WatchList& watches, Result& result)
-      : draft_(draft), watches_(watches), result_(result) {}
+  Evaluator(Draft& draft, WatchList& watches, mvcc::ReadGate& gate, Result& result)
+      : draft_(draft), watches_(watches), gate_(gate), result_(result) {}
 
   absl::Status operator()(const Get& get) {
     ABSL_ASSIGN_OR_RETURN(Old old, Find(get.key, get.with_value));
@@ -157,6 +159,10 @@ class Evaluator {
   }
 
   absl::Status operator()(DeleteRange& del) {
+    if (!del.range.empty() && mvcc::IsKey(del.range.begin)) {
+      draft_.DeleteRange(mvcc::LockRange(del.range));
+      draft_.DeleteRange(mvcc::HistoryRange(del.range));
+    }
     draft_.DeleteRange(std::move(del.range));
     result_.applied = true;
     return absl::OkStatus();
@@ -197,6 +203,26 @@ class Evaluator {
     } else if (unlock.changed) {
       draft_.Delete(std::move(unlock.key));
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status operator()(const Versioned& versioned) {
+    const mvcc::Command& step = *versioned.step;
+    // The draft has all that the gate has reserved, unless that was in a write that failed.
+    if (mvcc::IsReadOnly(step) && !gate_.Admit(step) && gate_.in_doubt()) return mvcc::InDoubt();
+    const auto find = [&](std::string_view stored) -> absl::StatusOr<std::optional<std::string>> {
+      Key key;
+      key.stored = stored;
+      ABSL_ASSIGN_OR_RETURN(Old old, draft_.Find(key, /*with_bytes=*/true));
+      return old ? std::optional(std::move(old->bytes)) : std::nullopt;
+    };
+    const auto walk = [&](KeyRange& range, storage::Store::WalkVisitor visit, Direction) {
+      return draft_.Walk(range, visit);
+    };
+    ABSL_ASSIGN_OR_RETURN(mvcc::Evaluation evaluation,
+                          mvcc::Evaluate(step, {find, walk, draft_.store()}, gate_));
+    for (storage::Effect& effect : evaluation.effects) draft_.Add(std::move(effect));
+    result_.answer = std::make_unique<mvcc::Answer>(std::move(evaluation.answer));
     return absl::OkStatus();
   }
 
@@ -269,13 +295,15 @@ class Evaluator {
 
   Draft& draft_;
   WatchList& watches_;
+  mvcc::ReadGate& gate_;
   Result& result_;
 };
 
 }  // namespace
 
-absl::Status Evaluate(Command& command, Draft& draft, WatchList& watches, Result& result) {
-  return std::visit(Evaluator(draft, watches, result), command);
+absl::Status Evaluate(Command& command, Draft& draft, WatchList& watches, mvcc::ReadGate& gate,
+                      Result& result) {
+  return std::visit(Evaluator(draft, watches, gate, result), command);
 }
 
 void Conclude(Decide& decide, Draft& draft, Result& result) {

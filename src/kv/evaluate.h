@@ -4,12 +4,14 @@
 #include "kv/command.h"
 #include "kv/draft.h"
 #include "kv/watch_list.h"
+#include "mvcc/read_gate.h"
 
 namespace ebbkv::kv {
 
 // What `command` means: fills in its result, and adds its effects to `draft`. It may move from
 // `command`. An error is a failure to read, and can leave some of the effects behind.
-absl::Status Evaluate(Command& command, Draft& draft, WatchList& watches, Result& result);
+absl::Status Evaluate(Command& command, Draft& draft, WatchList& watches, mvcc::ReadGate& gate,
+                      Result& result);
 
 // Stores the decision, after the commands that followed `decide` have been evaluated with its
 // loans.

@@ -17,6 +17,11 @@ bool AllTouched(const Command& command, const auto& holds) {
       return holds(any.range);
     } else if constexpr (std::same_as<Kind, PutAll>) {
       return std::ranges::all_of(any.pairs, [&](const auto& pair) { return for_key(pair.first); });
+    } else if constexpr (std::same_as<Kind, Versioned>) {
+      const KeyRange* range = mvcc::RangeOf(*any.step);
+      return range != nullptr
+                 ? holds(*range)
+                 : mvcc::AllKeys(*any.step, [&](std::string_view key) { return holds(key); });
     } else if constexpr (std::same_as<Kind, Copy>) {
       return for_key(any.from) && for_key(any.to);
     } else {

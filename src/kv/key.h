@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/key_range.h"
+#include "mvcc/keys.h"
 #include "storage/record.h"
 
 namespace ebbkv::kv {
@@ -21,10 +22,10 @@ class Keyspace {
   static Keyspace RawV1Lock() { return Keyspace({kRawV1Lock}); }
   static Keyspace RawV1Write() { return Keyspace({kRawV1Write}); }
   // TiKV's API V2. `id` has 24 bits. Ids 1 to 15 are Redis' other databases.
-  static Keyspace RawV2(uint32_t id) {
-    return Keyspace({kRawV2, 'r', static_cast<char>(id >> 16), static_cast<char>(id >> 8),
-                     static_cast<char>(id)});
-  }
+  static Keyspace RawV2(uint32_t id) { return Numbered(kRawV2, 'r', id); }
+  // The keys of TiKV's transactions, which only Versioned and DeleteRange may touch.
+  static Keyspace TxnV1() { return Keyspace({kTxnV1}); }
+  static Keyspace TxnV2(uint32_t id) { return Numbered(kTxnV2, 'x', id); }
 
   // The locks of the keys that Redis' clients have, and the decisions that those wait for.
   static Keyspace Decisions() { return Keyspace({kDecision}); }
@@ -52,14 +53,15 @@ class Keyspace {
     return stored.substr(1);
   }
 
-  // The first bytes that the stored keys of a region can have, in order.
-  static constexpr std::array<char, 7> DataClasses() {
-    return {kRawV1, kRawV2, kRawV1Lock, kRawV1Write, kLockOfV1, kLockOfV2, kDecision};
+  // The first bytes that the keys which a request names in a region can have, in order.
+  static constexpr std::array<char, 9> DataClasses() {
+    return {kRawV1,    kRawV2,    kRawV1Lock, kRawV1Write, kLockOfV1,
+            kLockOfV2, kDecision, kTxnV1,     kTxnV2};
   }
 
   // The key as its client knows it.
   static std::string_view ClientKey(std::string_view stored) {
-    return stored.substr(stored.starts_with(kRawV2) ? 5 : 1);
+    return stored.substr(stored.starts_with(kRawV2) || stored.starts_with(kTxnV2) ? 5 : 1);
   }
 
   // The keyspace that a stored key is in.
@@ -87,6 +89,13 @@ class Keyspace {
   static constexpr char kLockOfV1 = 5;
   static constexpr char kLockOfV2 = 6;
   static constexpr char kDecision = storage::kDecisionClass;
+  static constexpr char kTxnV1 = mvcc::kKeyClasses[0];
+  static constexpr char kTxnV2 = mvcc::kKeyClasses[1];
+
+  static Keyspace Numbered(char key_class, char mode, uint32_t id) {
+    return Keyspace({key_class, mode, static_cast<char>(id >> 16), static_cast<char>(id >> 8),
+                     static_cast<char>(id)});
+  }
 
   explicit Keyspace(std::string prefix) : prefix_(std::move(prefix)) {}
 
@@ -103,5 +112,8 @@ struct Key {
 
   std::string stored;
 };
+
+// A full disk still lets it be written, since that is how old versions come to be collected.
+inline Key SafePointKey() { return {Keyspace::Metadata(), "safe-point"}; }
 
 }  // namespace ebbkv::kv

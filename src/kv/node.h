@@ -64,6 +64,7 @@ class Node {
 
   Stats GetStats();
   absl::StatusOr<storage::Estimate> TakeEstimate() { return reclaimer_.TakeEstimate(Now()); }
+  bool WouldGainBy(Stamp safe_point) { return reclaimer_.WouldGainBy(safe_point); }
   // From the last GetStats(), which upkeep calls every second. Never waits for the disk.
   Usage RecentUsage() const;
   // Follows a forward step of the wall clock that was held back. Keys that it passes are gone.

@@ -6,6 +6,7 @@
 
 #include "absl/status/status_macros.h"
 #include "kv/range_reads.h"
+#include "mvcc/evaluate.h"
 
 namespace ebbkv::kv {
 namespace {
@@ -14,17 +15,29 @@ bool IsLoneRangeRead(const Request& request) {
   return request.commands.size() == 1 && request.guards.empty() && IsRangeRead(request.commands[0]);
 }
 
+bool IsSnapshotRead(const Request& request) {
+  return StepOf(request) != nullptr && IsReadOnly(request);
+}
+
+bool IsServedAlone(const Request& request) {
+  return IsLoneRangeRead(request) || IsSnapshotRead(request);
+}
+
 absl::Status Stopping() { return absl::CancelledError("the node is stopping"); }
 
 }  // namespace
 
 void Region::Submit(std::span<Request> batch, Done done) {
+  if (IsSnapshotRead(batch.front())) {
+    StartSnapshotRead(batch.front(), std::move(done));
+    return;
+  }
   if (IsLoneRangeRead(batch.front())) {
     batch.front().now = time_.Now();
     StartRangeRead(batch.front(), std::move(done));
     return;
   }
-  const std::span<Request> run(batch.begin(), std::ranges::find_if(batch, IsLoneRangeRead));
+  const std::span<Request> run(batch.begin(), std::ranges::find_if(batch, IsServedAlone));
   if (TryPointReads(run)) {
     done(run.size());
   } else {
@@ -33,8 +46,8 @@ void Region::Submit(std::span<Request> batch, Done done) {
 }
 
 size_t Region::CountPlainReads(std::span<const Request> batch) {
-  if (IsLoneRangeRead(batch.front())) return 1;
-  const std::span run(batch.begin(), std::ranges::find_if(batch, IsLoneRangeRead));
+  if (IsServedAlone(batch.front())) return 1;
+  const std::span run(batch.begin(), std::ranges::find_if(batch, IsServedAlone));
   const auto only_gets = [](const Request& request) {
     return request.guards.empty() &&
            std::ranges::all_of(request.commands, [](const Command& command) {
@@ -130,6 +143,50 @@ bool Region::TryRangeRead(Request& request) {
   request.results.clear();
   request.status = ReadRange(request.commands.front(), walk, request.results.emplace_back());
   return !moment.ahead_of_floor();
+}
+
+void Region::StartSnapshotRead(Request& request, Done done) {
+  const mvcc::Command& step = *StepOf(request);
+  const auto* read = std::get_if<mvcc::Read>(&step);
+  const bool is_brief = read != nullptr && read->keys.size() <= kMaxPointReads;
+  if (gate_.Admit(step)) {
+    auto serve = [this, &request, done = std::move(done)]() mutable {
+      ReadSnapshot(request);
+      done(1);
+    };
+    if (is_brief) {
+      serve();
+    } else {
+      // A client's page is short, and should not queue behind a count.
+      const auto* scan = std::get_if<mvcc::Scan>(&step);
+      const bool is_page = scan != nullptr && std::cmp_less_equal(scan->limit, kMaxPointReads);
+      (is_page ? scan_threads_.brief : scan_threads_.lengthy).Run(std::move(serve));
+    }
+  } else if (is_brief) {
+    writes_.Add({&request, 1}, std::move(done));
+  } else {
+    // What is reserved from now on is above the snapshot, so one turn of the log is enough.
+    RaiseFloorThen([this, &request, done = std::move(done)](const absl::Status& status) mutable {
+      request.status = status.ok() && gate_.in_doubt() ? mvcc::InDoubt() : status;
+      request.status.ok() ? StartSnapshotRead(request, std::move(done)) : done(1);
+    });
+  }
+}
+
+void Region::ReadSnapshot(Request& request) {
+  const auto find = [&](std::string_view key) -> absl::StatusOr<std::optional<std::string>> {
+    std::optional<std::string> found;
+    ABSL_RETURN_IF_ERROR(store_.Read(
+        {&key, 1}, [&](size_t, const storage::Record& record) { found = record.value; }));
+    return found;
+  };
+  const auto walk = std::bind_front(&Region::Walk, this);
+  auto evaluation = mvcc::Evaluate(*StepOf(request), {find, walk, store_}, gate_);
+  request.status = evaluation.status();
+  request.results.clear();
+  if (!evaluation.ok()) return;
+  request.results.emplace_back().answer =
+      std::make_unique<mvcc::Answer>(std::move(evaluation->answer));
 }
 
 void Region::Traverse(Traversal& traversal, Finished done) {

@@ -41,7 +41,7 @@ class Region final : public Gateway {
         log_(log),
         scan_threads_(scan_threads),
         max_point_reads_(max_point_reads),
-        writes_(store, time, log, locks_) {}
+        writes_(store, time, log, locks_, gate_) {}
 
   void Submit(std::span<Request> batch, Done done) override;
   void Traverse(Traversal& traversal, Finished done) override;
@@ -64,6 +64,9 @@ class Region final : public Gateway {
   void StartRangeRead(Request& request, Done done);
   // Judges deadlines at `request.now`. False if the floor has to rise to that first.
   bool TryRangeRead(Request& request);
+  // These two are for a Versioned that only reads.
+  void StartSnapshotRead(Request& request, Done done);
+  void ReadSnapshot(Request& request);
   void QueueStep(ThreadPool& threads, Traversal& traversal, Time now, Finished done);
   // Stops short of a key that has expired by `moment` but not yet by the floor.
   absl::Status Step(Traversal& traversal, KeyRange& range, Moment& moment);
@@ -78,6 +81,7 @@ class Region final : public Gateway {
   ScanThreads& scan_threads_;
   const size_t max_point_reads_;
   LockTable locks_;
+  mvcc::ReadGate gate_;
   WriteQueue writes_;
   std::atomic<bool> scans_canceled_ = false;
 };

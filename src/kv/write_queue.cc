@@ -26,9 +26,36 @@ std::optional<Time> NotBefore(const Request& request) {
   return std::nullopt;
 }
 
+// A full disk still takes deletes across regions, and the rest of what has been decided.
+bool Grows(const Request& request, const std::deque<storage::Effect>& effects,
+           size_t first_effect) {
+  if (const mvcc::Command* step = StepOf(request)) return mvcc::MayGrow(*step);
+  const auto is_growth = [](const storage::Effect& effect) {
+    return effect.kind == storage::Effect::Kind::kPut && !Keyspace::IsLock(effect.key) &&
+           !Keyspace::IsDecision(effect.key) && effect.key != SafePointKey().stored;
+  };
+  const auto foretells_growth = [](const Command& command) {
+    const auto* lock = std::get_if<Lock>(&command);
+    return lock != nullptr && lock->may_grow;
+  };
+  return Opening<Unlock>(request) == nullptr &&
+         (std::any_of(effects.begin() + static_cast<ptrdiff_t>(first_effect), effects.end(),
+                      is_growth) ||
+          std::ranges::any_of(request.commands, foretells_growth));
+}
+
+// The sender of a transaction's step has to tell by the code whether it may have been made.
+absl::Status AsSeenBy(const Request& request, const absl::Status& outcome) {
+  const bool is_doubtful = StepOf(request) != nullptr && !IsMisrouted(outcome);
+  return is_doubtful ? absl::UnknownError(outcome.message()) : outcome;
+}
+
 int64_t SizeOf(const Result& result) {
   size_t bytes = result.value.size();
   for (const Row& row : result.rows) bytes += sizeof row + row.key.size() + row.value.size();
+  if (result.answer != nullptr) {
+    for (const mvcc::Row& row : result.answer->rows) bytes += row.key.size() + row.value.size();
+  }
   return static_cast<int64_t>(bytes);
 }
 
@@ -155,7 +182,7 @@ absl::Status WriteQueue::EvaluateRequest(Request& request, Draft& draft, int64_t
   request.results.clear();
   for (Command& command : request.commands) {
     Result& result = request.results.emplace_back();
-    ABSL_RETURN_IF_ERROR(Evaluate(command, draft, watches_, result));
+    ABSL_RETURN_IF_ERROR(Evaluate(command, draft, watches_, gate_, result));
     reply_bytes += SizeOf(result);
     ABSL_RETURN_IF_ERROR(check_size());
   }
@@ -199,19 +226,7 @@ absl::Status WriteQueue::CheckRoom(const Request& request, const Draft& draft,
   const auto& effects = draft.effects();
   if (first_effect == effects.size()) return absl::OkStatus();
   if (!headroom_) headroom_ = store_.MeasureHeadroom();
-  // A full disk still takes deletes across regions, and the rest of what has been decided.
-  const auto is_growth = [](const storage::Effect& effect) {
-    return effect.kind == storage::Effect::Kind::kPut && !Keyspace::IsLock(effect.key) &&
-           !Keyspace::IsDecision(effect.key);
-  };
-  const auto foretells_growth = [](const Command& command) {
-    const auto* lock = std::get_if<Lock>(&command);
-    return lock != nullptr && lock->may_grow;
-  };
-  const bool grows = Opening<Unlock>(request) == nullptr &&
-                     (std::any_of(effects.begin() + static_cast<ptrdiff_t>(first_effect),
-                                  effects.end(), is_growth) ||
-                      std::ranges::any_of(request.commands, foretells_growth));
+  const bool grows = Grows(request, effects, first_effect);
   const int64_t room = grows ? headroom_->for_growth : headroom_->for_removal;
   return draft.bytes() <= room ? absl::OkStatus() : headroom_->Refusal();
 }
@@ -219,6 +234,7 @@ absl::Status WriteQueue::CheckRoom(const Request& request, const Draft& draft,
 void WriteQueue::Settle(const absl::Status& outcome) {
   std::vector<Batch> settled = std::exchange(proposed_, {});
   if (outcome.ok()) locks_.Settle();
+  gate_.Settle(outcome.ok() && store_.failure().ok());
   absl::ReleasableMutexLock lock(mutex_);
   has_parked_ = !parked_.empty();
   const bool wants_turn = has_turn_ = !waiting_.empty() || (has_parked_ && review_due_);
@@ -231,7 +247,7 @@ void WriteQueue::Settle(const absl::Status& outcome) {
       // One that failed by itself may have been moved from, and must not be sent again.
       const bool rests_on_turn = request.status.ok() || absl::IsAborted(request.status);
       const bool has_keys = !request.commands.empty() || !request.guards.empty();
-      if (!outcome.ok() && rests_on_turn && has_keys) request.status = outcome;
+      if (!outcome.ok() && rests_on_turn && has_keys) request.status = AsSeenBy(request, outcome);
     }
     batch.done(batch.requests.size());
   }

@@ -13,6 +13,7 @@
 #include "kv/log.h"
 #include "kv/turnstile.h"
 #include "kv/watch_list.h"
+#include "mvcc/read_gate.h"
 #include "storage/store.h"
 
 namespace ebbkv::kv {
@@ -22,9 +23,10 @@ namespace ebbkv::kv {
 // Thread-safe. Callers bound the queue, by each having one batch in it at most.
 class WriteQueue final : private Log::Proposer {
  public:
-  // All four must outlive the queue.
-  WriteQueue(const storage::Store& store, TimeKeeper& time, Log& log, LockTable& locks)
-      : store_(store), time_(time), log_(log), locks_(locks) {}
+  // All five must outlive the queue.
+  WriteQueue(const storage::Store& store, TimeKeeper& time, Log& log, LockTable& locks,
+             mvcc::ReadGate& gate)
+      : store_(store), time_(time), log_(log), locks_(locks), gate_(gate) {}
 
   // Answers at least the first of `requests`, which must not be empty, on the log's thread.
   void Add(std::span<Request> requests, Done done);
@@ -58,6 +60,7 @@ class WriteQueue final : private Log::Proposer {
   TimeKeeper& time_;
   Log& log_;
   LockTable& locks_;
+  mvcc::ReadGate& gate_;
 
   absl::Mutex mutex_;
   std::deque<Batch> waiting_ ABSL_GUARDED_BY(mutex_);

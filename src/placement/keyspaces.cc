@@ -124,6 +124,7 @@ absl::Status Keyspaces::SweepDropped() {
 absl::Status Keyspaces::DeleteKeys(uint32_t id) {
   kv::Request write{.divisible = true};
   write.commands.emplace_back(kv::DeleteRange{Keyspace::RawV2(id).Range()});
+  write.commands.emplace_back(kv::DeleteRange{Keyspace::TxnV2(id).Range()});
   node_.keys().Call(write);
   return write.status;
 }
@@ -210,6 +211,19 @@ absl::StatusOr<NamedKeyspace> Keyspaces::Create(std::string name,
   return keyspace;
 }
 
+absl::Status Keyspaces::CheckNoTransactions(std::string_view name) {
+  ABSL_ASSIGN_OR_RETURN(const NamedKeyspace keyspace, Find(name));
+  // A committed key may still be only a lock, but then its primary is here.
+  kv::Request look{
+      .commands = {kv::Scan{.range = Keyspace::TxnV2(keyspace.id).Range(), .limit = 1}},
+      .divisible = true};
+  node_.keys().Call(look);
+  if (!look.status.ok() || look.results[0].rows.empty()) return look.status;
+  return absl::FailedPreconditionError(
+      absl::StrCat("keyspace ", Quoted(name),
+                   " has keys or old versions of transactions; add --yes to delete them with it"));
+}
+
 absl::Status Keyspaces::Drop(std::string_view name) {
   const absl::MutexLock change_lock(change_mutex_);
   ABSL_ASSIGN_OR_RETURN(kv::Request change, BeginChange());
@@ -223,6 +237,7 @@ absl::Status Keyspaces::Drop(std::string_view name) {
   change.commands.emplace_back(kv::Erase{RecordKey(keyspace.id)});
   if (node_.alone()) {
     change.commands.emplace_back(kv::DeleteRange{Keyspace::RawV2(keyspace.id).Range()});
+    change.commands.emplace_back(kv::DeleteRange{Keyspace::TxnV2(keyspace.id).Range()});
     counters_.clear();
   } else {
     // The keys go first: if that fails, there is still a name to drop.

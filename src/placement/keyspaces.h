@@ -47,6 +47,8 @@ class Keyspaces {
   // These wait until the change is committed. Dropping deletes the keys too.
   absl::StatusOr<NamedKeyspace> Create(std::string name, std::optional<Millis> default_ttl);
   absl::Status Drop(std::string_view name);
+  // FailedPrecondition if transactions have left keys in it, even deleted ones.
+  absl::Status CheckNoTransactions(std::string_view name);
 
  private:
   static constexpr uint32_t kFirstCreatedId = 16;

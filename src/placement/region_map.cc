@@ -121,6 +121,11 @@ RegionMap::Found RegionMap::Locate(std::string_view key) const {
   return route->published.Contains(key) ? route : nullptr;
 }
 
+RegionMap::Found RegionMap::LocatePlain(std::string_view key) const {
+  Found route = plain() ? Locate(key) : Locate(ToMemcomparable(key));
+  return route != nullptr && route->bounds.Contains(key) ? route : nullptr;
+}
+
 RegionMap::Found RegionMap::Before(const Route& route) const {
   const absl::ReaderMutexLock lock(mutex_);
   const auto next = by_start_.lower_bound(route.published.begin);

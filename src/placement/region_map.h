@@ -65,6 +65,8 @@ class RegionMap {
   // As it is now, or was before one of the last few thousand changes.
   Found Find(uint64_t region_id, uint64_t version) const;
   Found Locate(std::string_view key) const;
+  // The same for a key as its client has it, not as bounds are published.
+  Found LocatePlain(std::string_view key) const;
   Found Before(const Route& route) const;
 
  private:

@@ -45,6 +45,14 @@ void TimestampOracle::Take(int64_t count, Taken done) {
   });
 }
 
+bool TimestampOracle::MayHaveGiven(Stamp stamp) {
+  // The time of a member may be a little behind that of placement's leader.
+  constexpr Millis kUsualSkew{20};
+  if (!node_.alone()) return stamp.time() <= node_.Now() + kUsualSkew;
+  const absl::MutexLock lock(mutex_);
+  return stamp.time() <= last_.time();
+}
+
 void TimestampOracle::TakeFromCluster(int64_t count, Taken done) {
   auto take = std::make_unique<kv::Request>();
   take->commands.emplace_back(kv::TakeStamps{{kv::Keyspace::Metadata(), "timestamp"}, count});

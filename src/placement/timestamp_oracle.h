@@ -32,6 +32,9 @@ class TimestampOracle {
   // thread. Does not wait. Callers bound the queue, by each having one request in it at most.
   void Take(int64_t count, Taken done);
 
+  // False if `stamp` looks later than all that have been handed out. Only a new one can tell.
+  bool MayHaveGiven(Stamp stamp);
+
  private:
   // Empty if the floor has to rise first.
   std::optional<Stamp> TakeUnderFloor(int64_t count, Time not_before);

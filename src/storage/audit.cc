@@ -7,16 +7,22 @@
 #include <span>
 
 #include "absl/status/status_macros.h"
+#include "storage/collectable.h"
 #include "storage/data_dir.h"
 #include "storage/floor_file.h"
 #include "storage/policy_record.h"
 #include "storage/reclaim_plan.h"
 #include "storage/record.h"
+#include "storage/safe_point.h"
 #include "storage/version_source.h"
 #include "storage/write_timeline.h"
 
 namespace ebbkv::storage {
 namespace {
+
+bool IsClientKey(std::string_view key) {
+  return key.front() != kMetadataClass && !IsTxnLock(key) && key.front() < kHistoryClass;
+}
 
 // Sorts each version into live or dead. They must arrive in key order, newest first.
 class Counter {
@@ -45,7 +51,7 @@ class Counter {
       AddDead(version.bytes, death);
     } else {
       AddLive(version.bytes, death);
-      if (!version.key.starts_with(kMetadataClass)) ++report_.live_keys;
+      if (IsClientKey(version.key)) ++report_.live_keys;
     }
   }
 
@@ -106,13 +112,18 @@ absl::StatusOr<AuditReport> Audit(const std::string& path, Time now) {
   ABSL_ASSIGN_OR_RETURN(const std::string written, source->engine().ReadMeta(kFloorKey));
   ABSL_ASSIGN_OR_RETURN(const Stamp raised,
                         FloorFile::Read(*rocksdb::Env::Default(), DataDir::FloorPath(path)));
+  ABSL_ASSIGN_OR_RETURN(const Rises rises, SafePointFile::Read(*rocksdb::Env::Default(),
+                                                               DataDir::SafePointPath(path)));
   now = std::max({now, raised.time(), Stamp(ByteReader(written).Read<uint64_t>()).time()});
 
   AuditReport report{.now = now, .policy = DecodePolicy(policy)};
   report.usage.disk_bytes = DataDir::AllocatedBytes(path);
   const WriteTimeline timeline = WriteTimeline::Decode(times);
   Counter counter(report, now, timeline, source->deleted_ranges());
-  ABSL_RETURN_IF_ERROR(source->ForEach([&](const Version& version) { counter.Add(version); }));
+  ABSL_RETURN_IF_ERROR(source->ForEach([&](Version version) {
+    if (version.collectable) version.deadline = rises.Reached(version.collectable);
+    counter.Add(version);
+  }));
   report.usage.allowed_overdue_bytes =
       AllowedOverdueBytes(report.usage.live_bytes, report.policy.slack);
   return report;

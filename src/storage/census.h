@@ -23,7 +23,8 @@ struct Table {
   uint64_t last_sequence = 0;
   int64_t file_bytes = 0;
   bool being_compacted = false;
-  std::shared_ptr<const TableSummary> summary;
+  std::shared_ptr<const TableSummary> summary;  // Behind the safe point.
+  std::shared_ptr<const TableSummary> stored_summary;
 };
 
 // How much of each table is dead at any time, worked out from the summaries alone. Immutable.

@@ -23,6 +23,7 @@ class DataDir {
 
   static std::string DbPath(const std::string& path) { return path + "/db"; }
   static std::string FloorPath(const std::string& path) { return path + "/FLOOR"; }
+  static std::string SafePointPath(const std::string& path) { return path + "/SAFE_POINT"; }
   static std::string RaftPath(const std::string& path) { return path + "/raft"; }
   static std::string SnapshotsPath(const std::string& path) { return path + "/snapshots"; }
   static std::string ReservePath(const std::string& path) { return path + "/RESERVE"; }

@@ -33,6 +33,7 @@ inline constexpr std::string_view kMemberKey = "member";
 // What we share with the hooks that RocksDB calls on its own threads. Thread-safe.
 struct EngineState {
   std::atomic<Stamp> synced_floor;
+  std::atomic<Stamp> safe_point;
   // In a member of a cluster, the filter goes by these instead.
   std::atomic<bool> is_member = false;
   RangeFloors range_floors;

@@ -47,8 +47,24 @@ int64_t ExpiryHistogram::ExpiredBy(Time time) const {
   return expired;
 }
 
+bool ExpiryHistogram::MayHaveAny(Time after, Time by) const {
+  return after < by &&
+         std::ranges::any_of(
+             buckets_,
+             [&](const Bucket& bucket) { return bucket.first <= by && bucket.last > after; });
+}
+
 Deadline ExpiryHistogram::first_deadline() const {
   return buckets_.empty() ? Deadline() : buckets_.front().first;
+}
+
+Deadline ExpiryHistogram::last_deadline() const {
+  return buckets_.empty() ? Deadline() : std::ranges::max(buckets_, {}, &Bucket::last).last;
+}
+
+void ExpiryHistogram::Add(Time deadline, int64_t bytes) {
+  buckets_.insert(std::ranges::upper_bound(buckets_, deadline, {}, &Bucket::first),
+                  {deadline, deadline, bytes});
 }
 
 // Multiples of the golden ratio, scrambled so that no periodic workload falls in step with them.

@@ -19,8 +19,13 @@ class ExpiryHistogram {
   void Encode(std::string& out) const;
 
   int64_t ExpiredBy(Time time) const;
+  // Whether, by its samples, a deadline may be after `after` and at or before `by`.
+  bool MayHaveAny(Time after, Time by) const;
   Deadline first_deadline() const;
-  Deadline last_deadline() const { return buckets_.empty() ? Deadline() : buckets_.back().last; }
+  Deadline last_deadline() const;
+
+  // Adds bytes that all expire at once.
+  void Add(Time deadline, int64_t bytes);
 
  private:
   struct Bucket {
@@ -29,7 +34,7 @@ class ExpiryHistogram {
     int64_t bytes;
   };
 
-  std::vector<Bucket> buckets_;  // In order of time.
+  std::vector<Bucket> buckets_;  // In order of `first`.
 };
 
 // Takes records in any order, in constant memory, by keeping a sample weighted by size.

@@ -16,16 +16,18 @@ namespace {
 constexpr size_t kSlots = 2;
 constexpr size_t kSlotBytes = 4096;
 
-std::string EncodeSlot(Stamp stamp) {
+std::string EncodeSlot(Stamp stamp, std::string_view note = "") {
   std::string slot;
   AppendBigEndian(slot, stamp.bits());
-  AppendBigEndian(slot, static_cast<uint32_t>(absl::ComputeCrc32c(slot)));
+  AppendBigEndian(slot, static_cast<uint32_t>(absl::ComputeCrc32c(absl::StrCat(slot, note))));
+  AppendSized(slot, note);
   return slot;
 }
 
 struct Latest {
   Stamp stamp;
   size_t slot;
+  std::string note;
 };
 
 absl::StatusOr<Latest> ReadLatest(rocksdb::Env& env, const std::string& path) {
@@ -35,9 +37,12 @@ absl::StatusOr<Latest> ReadLatest(rocksdb::Env& env, const std::string& path) {
   ByteReader file(bytes);
   for (size_t slot = 0; slot < kSlots; ++slot) {
     const std::string_view stored = file.ReadBytes(kSlotBytes);
-    const Stamp stamp(ByteReader(stored).Read<uint64_t>());
-    const bool intact = stored.starts_with(EncodeSlot(stamp));
-    if (intact && (!latest || stamp > latest->stamp)) latest = {stamp, slot};
+    ByteReader fields(stored);
+    const Stamp stamp(fields.Read<uint64_t>());
+    fields.Read<uint32_t>();
+    const std::string note(fields.ReadSized());
+    const bool intact = stored.starts_with(EncodeSlot(stamp, note));
+    if (intact && (!latest || stamp > latest->stamp)) latest = {stamp, slot, note};
   }
   if (latest) return *latest;
   return absl::DataLossError(
@@ -65,6 +70,7 @@ absl::StatusOr<std::unique_ptr<FloorFile>> FloorFile::Open(rocksdb::Env& env,
   ABSL_ASSIGN_OR_RETURN(const Latest latest, ReadLatest(env, path));
   std::unique_ptr<FloorFile> floor(new FloorFile);
   floor->stamp_ = latest.stamp;
+  floor->note_ = latest.note;
   floor->next_slot_ = (latest.slot + 1) % kSlots;
   ABSL_RETURN_IF_ERROR(FromRocks(env.NewRandomRWFile(path, &floor->file_, {})));
   // A process that was killed may have written the stamp without syncing it.
@@ -77,10 +83,16 @@ absl::StatusOr<Stamp> FloorFile::Read(rocksdb::Env& env, const std::string& path
   return latest.stamp;
 }
 
-absl::Status FloorFile::Write(Stamp stamp) {
-  ABSL_RETURN_IF_ERROR(FromRocks(file_->Write(next_slot_ * kSlotBytes, EncodeSlot(stamp))));
+absl::StatusOr<std::string> FloorFile::ReadNote(rocksdb::Env& env, const std::string& path) {
+  ABSL_ASSIGN_OR_RETURN(Latest latest, ReadLatest(env, path));
+  return std::move(latest.note);
+}
+
+absl::Status FloorFile::Write(Stamp stamp, std::string_view note) {
+  ABSL_RETURN_IF_ERROR(FromRocks(file_->Write(next_slot_ * kSlotBytes, EncodeSlot(stamp, note))));
   ABSL_RETURN_IF_ERROR(FromRocks(file_->Sync()));
   stamp_ = stamp;
+  note_ = note;
   next_slot_ = (next_slot_ + 1) % kSlots;
   return absl::OkStatus();
 }

@@ -2,6 +2,9 @@
 
 #include <array>
 
+#include "storage/collectable.h"
+#include "storage/record.h"
+
 namespace ebbkv::storage {
 
 // As kv::Keyspace lays keys out: a class, which only for API V2 is followed by four more bytes.
@@ -9,6 +12,8 @@ KeyspaceTag TagOf(std::string_view key) {
   constexpr char kRawV2 = 2;
   std::array<char, sizeof(uint64_t)> prefix{};
   key.copy(prefix.data(), key.starts_with(kRawV2) ? 5 : 1);
+  if (IsTxnLock(key)) prefix.front() = kDecisionClass;
+  if (IsCollectable(key)) prefix.front() = kNewestClass;
   return KeyspaceTag{ByteReader({prefix.data(), prefix.size()}).Read<uint64_t>()};
 }
 

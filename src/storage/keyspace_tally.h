@@ -10,7 +10,8 @@
 
 namespace ebbkv::storage {
 
-// The prefix that all stored keys of a keyspace share, padded with zeros, as a number.
+// The prefix that all stored keys of a keyspace share, padded with zeros, as a number. The versions
+// of all transactions count as one keyspace, and their locks with the decisions.
 enum class KeyspaceTag : uint64_t { kUntold = ~uint64_t{0} };
 KeyspaceTag TagOf(std::string_view key);
 

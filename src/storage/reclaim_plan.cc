@@ -25,13 +25,15 @@ constexpr int64_t kJobOverheadBytes = 64 * kKiB;
 // A job that frees this many times its cost is worth running even within the budget.
 constexpr double kBargain = 3;
 
-// Null if the table has neither a decision nor the delete of one.
+// Null if the table has neither a decision nor the delete of one. A transaction's lock counts as
+// one, since it too holds a value without its deadline.
 const Tally* DecisionsIn(const Table& table) {
   const KeyspaceTag tag = TagOf({&kDecisionClass, 1});
   const TableSummary& summary = *table.summary;
   if (summary.keyspaces.empty()) return TagOf(table.smallest_key) == tag ? &summary : nullptr;
-  // No keyspace comes after them, except for those that the table cannot tell apart.
-  const auto own = std::ranges::lower_bound(summary.keyspaces, tag, {}, &KeyspaceTally::keyspace);
+  const auto own = std::ranges::find_if(summary.keyspaces, [&](const KeyspaceTally& part) {
+    return part.keyspace == tag || part.keyspace == KeyspaceTag::kUntold;
+  });
   const bool may_hold = own != summary.keyspaces.end() && TagOf(table.largest_key) >= tag;
   return may_hold ? &own->tally : nullptr;
 }

@@ -162,6 +162,14 @@ absl::StatusOr<Estimate> Reclaimer::TakeEstimate(Time now) {
                   DataDir::AllocatedBytes(store_.path()), now, options_);
 }
 
+bool Reclaimer::WouldGainBy(Stamp safe_point) {
+  const Time present = store_.safe_point().time();
+  const auto census = tables_.TakeCensus();
+  return census.ok() && std::ranges::any_of((*census)->rows(), [&](const Census::Row& row) {
+           return row.table.summary->versions.expiry.MayHaveAny(present, safe_point.time());
+         });
+}
+
 absl::Status Reclaimer::Report(Time now, Stats& stats) {
   // In this order, a write or flush in between cannot make a byte look reclaimed.
   stats.written = store_.written();

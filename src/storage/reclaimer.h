@@ -41,6 +41,9 @@ class Reclaimer {
   void Hurry(Time now);
 
   absl::StatusOr<Estimate> TakeEstimate(Time now);
+  // Whether some table has versions that this safe point would let go, and the present one does
+  // not.
+  bool WouldGainBy(Stamp safe_point);
   // Fills in usage, bytes written and reclaimed, the blocker, and any problem with the disk.
   absl::Status Report(Time now, Stats& stats);
 

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/atomic_max.h"
+#include "storage/collectable.h"
 #include "storage/rocks_status.h"
 
 namespace ebbkv::storage {
@@ -25,7 +26,8 @@ constexpr const char* kSummaryProperty = "ebbkv.summary";
 class ExpiryFilter final : public rocksdb::CompactionFilter {
  public:
   // The floor is read first, as it stops holding for all keys once the store is a member.
-  explicit ExpiryFilter(const EngineState& state) : floor_(state.synced_floor.load().time()) {
+  explicit ExpiryFilter(const EngineState& state)
+      : floor_(state.synced_floor.load().time()), safe_point_(state.safe_point) {
     if (state.is_member) range_floors_ = state.range_floors.Look();
   }
   const char* Name() const override { return "ebbkv.ExpiryFilter"; }
@@ -33,12 +35,16 @@ class ExpiryFilter final : public rocksdb::CompactionFilter {
   // RocksDB turns a dropped record into a tombstone, so older versions stay hidden.
   bool Filter(int, const Slice& key, const Slice& value, std::string*, bool*) const override {
     const auto record = Record::Decode(value.ToStringView());
-    if (!record || !record->deadline) return false;
+    if (!record) return false;
+    if (!record->deadline) {
+      return CollectableFrom(key.ToStringView(), record->value).value_or(kEndOfTime) <= safe_point_;
+    }
     return *record->deadline <= (range_floors_ ? range_floors_->At(key.ToStringView()) : floor_);
   }
 
  private:
   Time floor_;
+  Stamp safe_point_;
   std::optional<RangeFloors::View> range_floors_;
 };
 

@@ -19,7 +19,8 @@ struct TableProperties;
 // What EbbKV plugs into RocksDB. `state` must outlive each of them.
 namespace ebbkv::storage {
 
-// Drops, in flushes and compactions, the records whose deadline the synced floor has passed.
+// Drops, in flushes and compactions, the records whose deadline the synced floor has passed, and
+// the versions that the safe point has.
 std::shared_ptr<rocksdb::CompactionFilterFactory> NewExpiryFilter(const EngineState& state);
 
 // Stores a TableSummary in each table.

@@ -53,6 +53,8 @@ absl::Status Store::Recover(rocksdb::Env& env) {
   const bool lazy_wal = dir_->format() >= DataDir::kMemberFormatVersion;
   ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env, lazy_wal));
   ABSL_RETURN_IF_ERROR(SyncDirectory(env, path()));
+  ABSL_ASSIGN_OR_RETURN(safe_point_file_, SafePointFile::Open(env, DataDir::SafePointPath(path())));
+  engine_->state().safe_point = safe_point_rises().safe_point();
 
   ABSL_ASSIGN_OR_RETURN(const std::string member, engine_->ReadMeta(kMemberKey));
   engine_->state().is_member = !member.empty();
@@ -97,6 +99,13 @@ absl::Status Store::RaiseFloor(Stamp stamp) {
   ABSL_RETURN_IF_ERROR(floor_file_->Write(stamp));
   RaiseTo(engine_->state().synced_floor, stamp);
   applied_ = stamp;
+  return absl::OkStatus();
+}
+
+absl::Status Store::RaiseSafePoint(Stamp safe_point, Time now) {
+  if (safe_point <= this->safe_point()) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(safe_point_file_->Raise({safe_point, now}, options_.reclaim.after));
+  RaiseTo(engine_->state().safe_point, safe_point);
   return absl::OkStatus();
 }
 

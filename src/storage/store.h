@@ -19,6 +19,7 @@
 #include "storage/engine.h"
 #include "storage/entry.h"
 #include "storage/floor_file.h"
+#include "storage/safe_point.h"
 #include "storage/unflushed_writes.h"
 #include "storage/write_timeline.h"
 
@@ -54,6 +55,11 @@ class Store {
   Time floor() const { return engine_->state().synced_floor.load().time(); }
   // The stamp of the last entry applied, synced or not.
   Stamp applied() const { return applied_; }
+
+  // No snapshot below it is whole. Read it after the records that it is to vouch for.
+  Stamp safe_point() const { return engine_->state().safe_point; }
+  // Lets the filter drop what only lower snapshots need. OK means synced.
+  absl::Status RaiseSafePoint(Stamp safe_point, Time now);
 
   // Reads all `keys` as of one moment, and then visits, in order, those that have a record.
   // OutOfRange, before any visit, if they come to more than kMaxReadBytes.
@@ -111,6 +117,7 @@ class Store {
   UnflushedWrites::Report DescribeUnflushed() const;
   Inflow inflow() const;
   WriteTimeline timeline() const;
+  Rises safe_point_rises() const { return safe_point_file_->rises(); }
   BytesWritten written() const;
 
  private:
@@ -125,6 +132,7 @@ class Store {
   const std::unique_ptr<DataDir> dir_;
   const DiskGuard disk_;
   std::unique_ptr<FloorFile> floor_file_;
+  std::unique_ptr<SafePointFile> safe_point_file_;
   std::unique_ptr<Engine> engine_;
   std::atomic<Stamp> applied_;
   // The WAL may hold an entry that failed, and a crash would apply it. Until a flush discards it,

@@ -49,9 +49,9 @@ bool IsUnchanged(const Table& table, const Census::Row& row) {
 
 }  // namespace
 
-absl::Status TableSet::AttachSummaries(std::vector<Table>& tables) {
+absl::Status TableSet::AttachSummaries(std::vector<Table>& tables, const Rises& rises) {
   absl::flat_hash_map<uint64_t, std::shared_ptr<const TableSummary>> summaries;
-  for (const auto& row : census_->rows()) summaries[row.table.number] = row.table.summary;
+  for (const auto& row : census_->rows()) summaries[row.table.number] = row.table.stored_summary;
 
   rocksdb::TablePropertiesCollection stored;
   ABSL_RETURN_IF_ERROR(FromRocks(engine_.db().GetPropertiesOfAllTables(engine_.data(), &stored)));
@@ -65,8 +65,11 @@ absl::Status TableSet::AttachSummaries(std::vector<Table>& tables) {
         ReadSummary(*properties).value_or(TableSummary{{.record_bytes = raw_bytes}}));
   }
   for (Table& table : tables) {
-    table.summary = summaries[table.number];
+    table.summary = table.stored_summary = summaries[table.number];
     if (!table.summary) return absl::AbortedError("the tables changed while they were listed");
+    if (table.summary->versions.record_bytes > 0) {
+      table.summary = std::make_shared<TableSummary>(table.summary->Behind(rises));
+    }
   }
   return absl::OkStatus();
 }
@@ -92,10 +95,14 @@ absl::StatusOr<std::shared_ptr<const Census>> TableSet::TakeCensus() {
   absl::Status status;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     std::vector<Table> tables = ListTables(engine_);
-    if (std::ranges::equal(tables, census_->rows(), IsUnchanged)) return census_;
-    status = AttachSummaries(tables);
+    const Stamp safe_point = store_.safe_point();
+    if (safe_point == safe_point_ && std::ranges::equal(tables, census_->rows(), IsUnchanged)) {
+      return census_;
+    }
+    status = AttachSummaries(tables, store_.safe_point_rises());
     if (!status.ok()) continue;
     ForgetGoneSamples(tables);
+    safe_point_ = safe_point;
     census_ = std::make_shared<Census>(std::move(tables), store_.timeline(), *census_);
     return census_;
   }

@@ -35,7 +35,8 @@ class TableSet {
   void AllowOrdinaryCompactions(bool allowed);
 
  private:
-  absl::Status AttachSummaries(std::vector<Table>& tables) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status AttachSummaries(std::vector<Table>& tables, const Rises& rises)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ForgetGoneSamples(const std::vector<Table>& tables);
 
   const Store& store_;
@@ -44,6 +45,7 @@ class TableSet {
 
   absl::Mutex mutex_;
   std::shared_ptr<const Census> census_ ABSL_GUARDED_BY(mutex_) = std::make_shared<Census>();
+  Stamp safe_point_ ABSL_GUARDED_BY(mutex_);  // As of the census.
 };
 
 }  // namespace ebbkv::storage

@@ -7,6 +7,8 @@
 #include <span>
 #include <utility>
 
+#include "storage/collectable.h"
+
 namespace ebbkv::storage {
 namespace {
 
@@ -51,6 +53,7 @@ std::optional<TableSummary> TableSummary::Decode(std::string_view bytes) {
       reader.ReadBytes(rest.size()).copy(rest.data(), rest.size());
     }
   }
+  if (!reader.at_end()) summary.versions = Tally::Decode(reader);
   if (!reader.ok()) return std::nullopt;
   return summary;
 }
@@ -80,7 +83,32 @@ std::string TableSummary::Encode() const {
     tally.Encode(out);
   }
   for (const Sample& sample : samples) out += KeyStartOf(sample).substr(kShortStartBytes);
+  if (versions.record_bytes > 0) versions.Encode(out);
   return out;
+}
+
+TableSummary TableSummary::Behind(const Rises& rises) const {
+  TableSummary result = *this;
+  std::vector<Tally*> tallies = {&result};
+  for (auto& [keyspace, tally] : result.keyspaces) {
+    if (keyspace == TagOf({&kNewestClass, 1})) tallies.push_back(&tally);
+  }
+  const int64_t key_bytes = versions.expiry.ExpiredBy(rises.safe_point().time()) -
+                            versions.ExpiredValueBytes(rises.safe_point().time());
+  for (Tally* tally : tallies) {
+    tally->expiring_key_bytes += key_bytes;
+    int64_t passed = 0;
+    for (const Rises::Rise& rise : rises.all()) {
+      const int64_t before = std::exchange(passed, versions.expiry.ExpiredBy(rise.to.time()));
+      // The first of them may weigh nothing in the histogram, but erasure depends on it.
+      const bool has_first = rises.Reached(versions.expiry.first_deadline()) == rise.at;
+      if (passed > before || has_first) tally->expiry.Add(rise.at, passed - before);
+    }
+  }
+  for (Sample& sample : result.samples) {
+    if (IsCollectable(KeyStartOf(sample))) sample.deadline = rises.Reached(sample.deadline);
+  }
+  return result;
 }
 
 void SampledKeys::Add(uint64_t key_hash, uint64_t sequence) {
@@ -110,11 +138,15 @@ void TableSummarizer::AddPut(std::string_view key, const Record& record, uint64_
   const auto bytes = static_cast<int64_t>(key.size() + record.encoded_size());
   whole_.AddPut(key, bytes, record.deadline);
   keyspaces_.Of(key).AddPut(key, bytes, record.deadline);
+  const Deadline collectable = CollectableAt(key, record.value);
+  if (collectable) versions_.AddPut(key, bytes, collectable);
 
   const uint64_t hash = HashKey(key);
   if (std::cmp_less(hash % TableSummary::kSampleBytes, bytes)) {
-    TableSummary::Sample sample{
-        hash, {}, std::max(bytes, TableSummary::kSampleBytes), record.deadline};
+    TableSummary::Sample sample{hash,
+                                {},
+                                std::max(bytes, TableSummary::kSampleBytes),
+                                collectable ? collectable : record.deadline};
     key.copy(sample.key_start.data(), sample.key_start.size());
     summary_.samples.push_back(sample);
     sampled_keys_.Add(hash, sequence);
@@ -141,6 +173,7 @@ void TableSummarizer::TallyDelete(std::string_view key, int64_t bytes) {
 
 TableSummary TableSummarizer::Finish() {
   static_cast<Tally&>(summary_) = whole_.Build();
+  summary_.versions = versions_.Build();
   summary_.keyspaces = keyspaces_.Build();
   if (summary_.keyspaces.size() == 1) summary_.keyspaces.clear();
   return std::move(summary_);

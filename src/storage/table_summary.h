@@ -14,6 +14,7 @@
 #include "ebbkv/options.h"
 #include "storage/keyspace_tally.h"
 #include "storage/record.h"
+#include "storage/safe_point.h"
 
 namespace ebbkv::storage {
 
@@ -48,10 +49,16 @@ struct TableSummary : Tally {
   // Empty if it has only one, or was written before tables told them apart.
   std::vector<KeyspaceTally> keyspaces;
   bool has_short_starts = false;  // As such a table does.
+  // The versions of transactions, with the times from which they are collectable as deadlines.
+  // Their samples have those too. Elsewhere they count as permanent.
+  Tally versions;
 
   std::string_view KeyStartOf(const Sample& sample) const {
     return {sample.key_start.data(), has_short_starts ? kShortStartBytes : sample.key_start.size()};
   }
+
+  // As if each version expired when the safe point passed it.
+  TableSummary Behind(const Rises& rises) const;
 
   static std::optional<TableSummary> Decode(std::string_view bytes);
   std::string Encode() const;
@@ -87,6 +94,7 @@ class TableSummarizer {
   SampledKeys& sampled_keys_;
   TableSummary summary_;
   TallyBuilder whole_{/*max_samples=*/8192};
+  TallyBuilder versions_{/*max_samples=*/8192};
   KeyspaceTallies keyspaces_{/*max_keyspaces=*/256, /*max_samples=*/2048};
 };
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
+#include "storage/collectable.h"
 #include "storage/record.h"
 #include "storage/rocks_hooks.h"
 #include "storage/rocks_status.h"
@@ -25,8 +26,9 @@ bool ComesAfter(const Version& a, const Version& b) {
 }
 
 Version MakeVersion(const Slice& key, uint64_t sequence, bool is_put, const Slice& value) {
-  return {key.ToString(), sequence, static_cast<int64_t>(key.size() + value.size()), is_put,
-          Record::Decode(value.ToStringView()).value_or(Record()).deadline};
+  const Record record = Record::Decode(value.ToStringView()).value_or(Record());
+  return {key.ToString(), sequence,        static_cast<int64_t>(key.size() + value.size()),
+          is_put,         record.deadline, CollectableAt(key.ToStringView(), record.value)};
 }
 
 // Takes the data's entries out of write batches.

@@ -19,6 +19,7 @@ struct Version {
   int64_t bytes = 0;
   bool is_put = false;
   Deadline deadline;
+  Deadline collectable;  // A time that the safe point has to reach.
 };
 
 // Everything in a store's files at one moment, read without changing or locking them.

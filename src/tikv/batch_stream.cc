@@ -19,6 +19,8 @@ using Response = tikvpb::BatchCommandsResponse::Response;
 // At either bound the stream starts no more work and reads no more, until the client or the disk
 // catches up.
 constexpr int kMaxRunningJobs = 64;
+// Steps of transactions have a job each. Those that wait for a lock must leave room for its commit.
+constexpr int kMaxRunningSteps = 2 * txn::Waits::kMaxWaiters;
 constexpr int64_t kMaxUnsentBytes = 16 * kMiB;
 // Go's client sends up to 128 by default.
 constexpr int kMaxCommandsInMessage = 16 * 1024;
@@ -46,6 +48,43 @@ void WithCommand(Request& in, Response& out, const auto& use) {
       return use(Method::kBatchScan, *in.mutable_rawbatchscan(), *out.mutable_rawbatchscan());
     case Request::kRawCoprocessor:
       return use(Method::kCoprocessor, *in.mutable_rawcoprocessor(), *out.mutable_rawcoprocessor());
+    case Request::kGet:
+      return use(Method::kTxnGet, *in.mutable_get(), *out.mutable_get());
+    case Request::kScan:
+      return use(Method::kTxnScan, *in.mutable_scan(), *out.mutable_scan());
+    case Request::kPrewrite:
+      return use(Method::kTxnPrewrite, *in.mutable_prewrite(), *out.mutable_prewrite());
+    case Request::kCommit:
+      return use(Method::kTxnCommit, *in.mutable_commit(), *out.mutable_commit());
+    case Request::kCleanup:
+      return use(Method::kTxnCleanup, *in.mutable_cleanup(), *out.mutable_cleanup());
+    case Request::kBatchGet:
+      return use(Method::kTxnBatchGet, *in.mutable_batchget(), *out.mutable_batchget());
+    case Request::kBatchRollback:
+      return use(Method::kTxnBatchRollback, *in.mutable_batchrollback(),
+                 *out.mutable_batchrollback());
+    case Request::kScanLock:
+      return use(Method::kTxnScanLock, *in.mutable_scanlock(), *out.mutable_scanlock());
+    case Request::kResolveLock:
+      return use(Method::kTxnResolveLock, *in.mutable_resolvelock(), *out.mutable_resolvelock());
+    case Request::kDeleteRange:
+      return use(Method::kTxnDeleteRange, *in.mutable_deleterange(), *out.mutable_deleterange());
+    case Request::kPessimisticLock:
+      return use(Method::kTxnPessimisticLock, *in.mutable_pessimisticlock(),
+                 *out.mutable_pessimisticlock());
+    case Request::kPessimisticRollback:
+      return use(Method::kTxnPessimisticRollback, *in.mutable_pessimisticrollback(),
+                 *out.mutable_pessimisticrollback());
+    case Request::kCheckTxnStatus:
+      return use(Method::kTxnCheckTxnStatus, *in.mutable_checktxnstatus(),
+                 *out.mutable_checktxnstatus());
+    case Request::kTxnHeartBeat:
+      return use(Method::kTxnHeartBeat, *in.mutable_txnheartbeat(), *out.mutable_txnheartbeat());
+    case Request::kCheckSecondaryLocks:
+      return use(Method::kTxnCheckSecondaryLocks, *in.mutable_checksecondarylocks(),
+                 *out.mutable_checksecondarylocks());
+    case Request::kFlush:
+      return use(Method::kTxnFlush, *in.mutable_flush(), *out.mutable_flush());
     case Request::CMD_NOT_SET:
       return;
   }
@@ -68,6 +107,8 @@ struct Command {
 struct Task {
   Task(Store& store, const rpc::Stream& stream) : job(store, stream) {}
 
+  int weight() const { return job.is_step() ? 1 : kMaxRunningSteps / kMaxRunningJobs; }
+
   Job job;
   std::vector<Command> commands;
   size_t delivered = 0;
@@ -85,7 +126,8 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
     const absl::Status outcome = status.ok() ? TakeMessage() : status;
     mutex_.lock();
     reading_ = false;
-    if (!outcome.ok()) ending_ = absl::IsOutOfRange(outcome) ? absl::OkStatus() : outcome;
+    if (!outcome.ok() && !ending_)
+      ending_ = absl::IsOutOfRange(outcome) ? absl::OkStatus() : outcome;
     PumpAndUnlock();
   }
 
@@ -129,7 +171,7 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
       if (status.ok()) {
         Task* alone = nullptr;
         Task*& shared = operation->writes ? writes : reads;
-        Task*& task = operation->reading != nullptr ? alone : shared;
+        Task*& task = operation->needs_own_job() ? alone : shared;
         if (task == nullptr) {
           task = tasks.emplace_back(std::make_unique<Task>(store_, stream_)).get();
         }
@@ -162,13 +204,17 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
     mutex_.lock();
     for (; task->delivered < task->job.ended(); ++task->delivered) {
       Command& command = task->commands[task->delivered];
-      if (const absl::Status& status = task->job.status(task->delivered); !status.ok()) {
-        command.Fail(status);
+      const absl::Status& status = task->job.status(task->delivered);
+      if (IsUndetermined(status)) {
+        // Any response would tell Go's client that nothing was done.
+        ending_ = absl::UnavailableError(status.message());
+        continue;
       }
+      if (!status.ok()) command.Fail(status);
       unsent_.Add(command.id, std::move(command.response));
     }
-    unsent_.Hold(task->job.lease());
-    --running_;
+    if (unsent_.bytes() > 0) unsent_.Hold(task->job.lease());
+    running_ -= task->weight();
     if (task->delivered < task->job.size()) waiting_.push_front(std::move(task));
     task.reset();
     PumpAndUnlock();
@@ -191,7 +237,7 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
       action();
       mutex_.lock();
     }
-    const bool over = ending_ && !reading_ && !writing_ && running_ == 0;
+    const bool over = ending_ && !writing_ && running_ == 0;
     // Once it is over, no one pumps again.
     pumping_ = over;
     const absl::Status ending = ending_.value_or(absl::OkStatus());
@@ -205,9 +251,9 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
       waiting_.clear();
       unsent_.Clear();
     }
-    const bool has_room = running_ < kMaxRunningJobs && unsent_.bytes() < kMaxUnsentBytes;
+    const bool has_room = running_ < kMaxRunningSteps && unsent_.bytes() < kMaxUnsentBytes;
     if (has_room && !waiting_.empty()) {
-      ++running_;
+      running_ += waiting_.front()->weight();
       std::unique_ptr<Task> task = std::move(waiting_.front());
       waiting_.pop_front();
       return [this, task = std::move(task)]() mutable { Run(std::move(task)); };
@@ -235,7 +281,7 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
 
   absl::Mutex mutex_;
   std::deque<std::unique_ptr<Task>> waiting_ ABSL_GUARDED_BY(mutex_);
-  int running_ ABSL_GUARDED_BY(mutex_) = 0;
+  int running_ ABSL_GUARDED_BY(mutex_) = 0;  // By weight.
   Outbox unsent_ ABSL_GUARDED_BY(mutex_);
   bool pumping_ ABSL_GUARDED_BY(mutex_) = false;
   bool reading_ ABSL_GUARDED_BY(mutex_) = false;

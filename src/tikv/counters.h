@@ -24,13 +24,57 @@ enum class Method : uint8_t {
   kBatchScan,
   kChecksum,
   kCoprocessor,
+  // The rest are for transactions.
+  kTxnGet,
+  kTxnScan,
+  kTxnPrewrite,
+  kTxnCommit,
+  kTxnCleanup,
+  kTxnBatchGet,
+  kTxnBatchRollback,
+  kTxnScanLock,
+  kTxnResolveLock,
+  kTxnDeleteRange,
+  kTxnPessimisticLock,
+  kTxnPessimisticRollback,
+  kTxnCheckTxnStatus,
+  kTxnHeartBeat,
+  kTxnCheckSecondaryLocks,
+  kTxnFlush,
 };
 
 // By Method.
-inline constexpr auto kMethodNames = std::to_array<std::string_view>(
-    {"RawGet", "RawBatchGet", "RawGetKeyTTL", "RawPut", "RawBatchPut", "RawCompareAndSwap",
-     "RawDelete", "RawBatchDelete", "RawDeleteRange", "RawScan", "RawBatchScan", "RawChecksum",
-     "RawCoprocessor"});
+inline constexpr auto kMethodNames = std::to_array<std::string_view>({"RawGet",
+                                                                      "RawBatchGet",
+                                                                      "RawGetKeyTTL",
+                                                                      "RawPut",
+                                                                      "RawBatchPut",
+                                                                      "RawCompareAndSwap",
+                                                                      "RawDelete",
+                                                                      "RawBatchDelete",
+                                                                      "RawDeleteRange",
+                                                                      "RawScan",
+                                                                      "RawBatchScan",
+                                                                      "RawChecksum",
+                                                                      "RawCoprocessor",
+                                                                      "KvGet",
+                                                                      "KvScan",
+                                                                      "KvPrewrite",
+                                                                      "KvCommit",
+                                                                      "KvCleanup",
+                                                                      "KvBatchGet",
+                                                                      "KvBatchRollback",
+                                                                      "KvScanLock",
+                                                                      "KvResolveLock",
+                                                                      "KvDeleteRange",
+                                                                      "KvPessimisticLock",
+                                                                      "KVPessimisticRollback",
+                                                                      "KvCheckTxnStatus",
+                                                                      "KvTxnHeartBeat",
+                                                                      "KvCheckSecondaryLocks",
+                                                                      "KvFlush"});
+
+constexpr bool IsTransactional(Method method) { return method >= Method::kTxnGet; }
 
 // Since the node started.
 struct Activity {

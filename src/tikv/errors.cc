@@ -11,6 +11,7 @@ namespace {
 using placement::Route;
 
 constexpr std::string_view kPayloadType = "errorpb.Error";
+constexpr std::string_view kUndeterminedMark = "ebbkv.Undetermined";
 
 absl::Status Wrap(errorpb::Error& error, const auto&... message) {
   error.set_message(absl::StrCat(message...));
@@ -99,6 +100,16 @@ absl::Status ServerIsBusy(std::string_view reason) {
   errorpb::Error error;
   error.mutable_server_is_busy()->set_reason(reason);
   return Wrap(error, reason, "; try again shortly");
+}
+
+absl::Status Undetermined(std::string_view message) {
+  absl::Status status = absl::UnknownError(message);
+  status.SetPayload(kUndeterminedMark, absl::Cord());
+  return status;
+}
+
+bool IsUndetermined(const absl::Status& status) {
+  return status.GetPayload(kUndeterminedMark).has_value();
 }
 
 std::optional<errorpb::Error> RegionErrorIn(const absl::Status& status) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "kvrpcpb.pb.h"
 #include "placement/region_map.h"
 
 // The store has three ways to fail: a region error, which clients act on; the text in a response's
@@ -32,6 +33,19 @@ absl::Status ServerIsBusy(std::string_view reason = "too many requests are under
 
 std::optional<errorpb::Error> RegionErrorIn(const absl::Status& status);
 
+// A commit may or may not have been made. Clients know that only from a call that breaks off.
+absl::Status Undetermined(std::string_view message);
+bool IsUndetermined(const absl::Status& status);
+
+// The responses of transactions have one of these, or a list.
+kvrpcpb::KeyError& NewKeyError(auto& response) {
+  if constexpr (requires { response.add_errors(); }) {
+    return *response.add_errors();
+  } else {
+    return *response.mutable_error();
+  }
+}
+
 // Replaces `response` with one that tells of `failure`. False if it has no field for that.
 template <typename Response>
 bool Report(const absl::Status& failure, Response& response) {
@@ -40,8 +54,15 @@ bool Report(const absl::Status& failure, Response& response) {
     *response.mutable_region_error() = *error;
     return true;
   }
-  if constexpr (requires { response.error(); }) {
+  if constexpr (requires { response.set_error(""); }) {
     response.set_error(failure.message());
+    return true;
+  } else if constexpr (requires { response.error(); } || requires { response.errors(); }) {
+    NewKeyError(response).set_abort(failure.message());
+    // Rust and Python look only among the pairs, and would find no rows.
+    if constexpr (requires { response.pairs(); }) {
+      *response.add_pairs()->mutable_error() = response.error();
+    }
     return true;
   }
   return false;

@@ -18,6 +18,12 @@ absl::Status AsClientsSee(const absl::Status& failure) {
   return absl::IsCancelled(failure) ? ServerIsBusy(failure.message()) : failure;
 }
 
+// The only guard is the keyspace's.
+absl::Status KeyspaceDropped() {
+  return absl::NotFoundError(
+      "the keyspace has been dropped; connect to one that `ebbkv keyspace list` shows");
+}
+
 }  // namespace
 
 absl::Status CheckCluster(const Store& store, const kvrpcpb::Context& context) {
@@ -40,11 +46,23 @@ absl::Status Job::Add(Operation operation) {
   requests_.push_back(std::move(operation.request));
   responders_.push_back({std::move(operation.respond), !operation.writes});
   reading_ = std::move(operation.reading);
+  is_step_ = operation.errand != nullptr;
+  if (is_step_) step_ = std::move(operation);
   return absl::OkStatus();
 }
 
 void Job::Advance(absl::AnyInvocable<void()> done) {
   began_ = std::chrono::steady_clock::now();
+  if (is_step()) {
+    // `done` may destroy the job before the errand returns.
+    auto errand = std::move(step_.errand);
+    errand(store_.transactions, [this, done = std::move(done)](const absl::Status& status) mutable {
+      requests_[ended_++].status = EndStep(status);
+      CountLatency();
+      done();
+    });
+    return;
+  }
   if (reading_ != nullptr) {
     reading_->Attach(stream_, lease_);
     store_.keys.Traverse(
@@ -82,11 +100,22 @@ void Job::Respond(size_t index) {
   }
   request.results.clear();
   request.status = AsClientsSee(request.status);
-  // The only guard is the keyspace's.
   if (absl::IsAborted(request.status) && !request.guards.empty()) {
-    request.status = absl::NotFoundError(
-        "the keyspace has been dropped; connect to one that `ebbkv keyspace list` shows");
+    request.status = KeyspaceDropped();
   }
+}
+
+absl::Status Job::EndStep(const absl::Status& outcome) {
+  if (absl::IsUnknown(outcome)) {
+    // Every step can be sent again.
+    return step_.decides ? Undetermined(outcome.message()) : NoLeader(outcome.message());
+  }
+  if (absl::IsAborted(outcome)) return KeyspaceDropped();
+  if (!outcome.ok() || step_.response == nullptr) return AsClientsSee(outcome);
+  const auto bytes = static_cast<int64_t>(step_.response->ByteSizeLong());
+  if (!step_.writes) return lease_.Grow(bytes) ? absl::OkStatus() : ServerIsBusy();
+  lease_.Force(bytes);
+  return absl::OkStatus();
 }
 
 }  // namespace ebbkv::tikv

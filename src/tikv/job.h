@@ -19,7 +19,7 @@ template <typename Request, typename Response>
 Planned Admit(Store& store, Method method, Request& request, Response& response,
               Scope::Check check = Scope::Check::kStrict) {
   store.counters.Count(method);
-  std::string_view family;
+  Scope::Family family = IsTransactional(method) ? Scope::kTransactions : "";
   if constexpr (requires { request.cf(); }) family = request.cf();
   const size_t bytes = request.ByteSizeLong();
   ABSL_ASSIGN_OR_RETURN(Scope scope,
@@ -36,13 +36,14 @@ class Job {
   Job(Store& store, const rpc::Stream& stream)
       : store_(store), stream_(stream), lease_(store.budget) {}
 
-  // A reading needs a job to itself. A region error if the node is too busy.
+  // A reading or an errand needs a job to itself. A region error if the node is too busy.
   absl::Status Add(Operation operation);
 
   // Ends one or more operations, in order, and then calls `done`, on any thread and perhaps before
   // returning. `done` may destroy the job.
   void Advance(absl::AnyInvocable<void()> done);
 
+  bool is_step() const { return is_step_; }
   size_t size() const { return requests_.size(); }
   size_t ended() const { return ended_; }
   // Of an operation that has ended. If it is OK, the response is complete.
@@ -59,6 +60,7 @@ class Job {
 
   void CountLatency() const;
   void Respond(size_t index);
+  absl::Status EndStep(const absl::Status& outcome);
 
   Store& store_;
   const rpc::Stream& stream_;
@@ -66,6 +68,8 @@ class Job {
   std::vector<kv::Request> requests_;
   std::vector<Responder> responders_;
   std::unique_ptr<Reading> reading_;
+  Operation step_;
+  bool is_step_ = false;
   size_t ended_ = 0;
   std::chrono::steady_clock::time_point began_;  // The last Advance().
 };

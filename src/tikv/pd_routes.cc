@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "tikv/errors.h"
+#include "tikv/greeting.h"
 #include "tikv/routes.h"
 
 namespace ebbkv::tikv {
@@ -18,7 +19,7 @@ using Node = cluster::pb::Node;
 using Roster = cluster::pb::Roster;
 using rpc::Arity;
 
-// Clients choose features by the store's version. This is the TiKV whose RawKV we serve.
+// Clients choose features by the store's version. This is the TiKV whose protocol we serve.
 constexpr std::string_view kTikvVersion = "8.5.0";
 
 void Fail(auto& response, pdpb::ErrorType type, std::string_view message) {
@@ -213,24 +214,6 @@ struct Directory {
     response.mutable_keyspace()->set_name(keyspace->name);
   }
 };
-
-// Puts our cluster's id in the response, and refuses a request that names another.
-template <typename Request, typename Response>
-absl::Status Greet(uint64_t cluster_id, rpc::Call<Request, Response>& call) {
-  if (cluster_id == 0) return Starting();
-  call.response.mutable_header()->set_cluster_id(cluster_id);
-  // GetMembers is how a client learns the id.
-  if constexpr (requires { call.request.header(); } &&
-                !std::same_as<Request, pdpb::GetMembersRequest>) {
-    const uint64_t named = call.request.header().cluster_id();
-    if (named != 0 && named != cluster_id) {
-      return absl::FailedPreconditionError(
-          absl::StrCat("mismatch cluster id, need ", cluster_id, " but got ", named,
-                       "; check the address, or restart the client if the data was replaced"));
-    }
-  }
-  return absl::OkStatus();
-}
 
 struct Registrar {
   rpc::Router& router;

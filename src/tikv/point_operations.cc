@@ -38,11 +38,7 @@ class Write {
   // Checks and counts a key that is to be written, with its value if it has one.
   absl::StatusOr<kv::Key> Key(std::string_view key, std::string_view value = "") {
     ABSL_ASSIGN_OR_RETURN(kv::Key ours, scope_.Key(key));
-    if (IsTooLarge(ours)) {
-      return absl::InvalidArgumentError(absl::StrCat("KeyTooLarge: a key of ", key.size(),
-                                                     " bytes is over the limit of ", kMaxKeyBytes,
-                                                     "; use a shorter key"));
-    }
+    ABSL_RETURN_IF_ERROR(CheckKeySize(ours));
     bytes_ += std::ssize(key) - std::ssize(scope_.prefix()) + std::ssize(value);
     if (std::ssize(value) > kMaxValueBytes || bytes_ > kMaxWriteBytes) {
       return EntryTooLarge(bytes_, scope_.route());
@@ -65,7 +61,7 @@ class Write {
   void Add(kv::Command command) { operation_.request.commands.push_back(std::move(command)); }
 
   Operation Finish(absl::AnyInvocable<void(kv::Request&)> respond = nullptr) {
-    scope_.GuardWrite(operation_.request);
+    operation_.request.guards = scope_.WriteGuards();
     operation_.respond = std::move(respond);
     return std::move(operation_);
   }
@@ -96,6 +92,13 @@ Planned ReadOne(Scope& scope, std::string_view key, bool with_value, Response& r
 }
 
 }  // namespace
+
+absl::Status CheckKeySize(const kv::Key& key) {
+  if (!IsTooLarge(key)) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("KeyTooLarge: a key of ", key.stored.size() - 1,
+                                                 " bytes is over the limit of ", kMaxKeyBytes,
+                                                 "; use a shorter key"));
+}
 
 absl::Status CheckCount(int count, int limit, std::string_view what) {
   if (count <= limit) return absl::OkStatus();
@@ -213,11 +216,13 @@ Planned Plan(Scope& scope, kvrpcpb::RawBatchDeleteRequest& request,
   return write.Finish();
 }
 
-// The range is not clipped: a client that sends one with no end takes it for done.
 Planned Plan(Scope& scope, kvrpcpb::RawDeleteRangeRequest& request,
              kvrpcpb::RawDeleteRangeResponse&) {
-  const std::string& begin = request.start_key();
-  const std::string& end = request.end_key();
+  return PlanDeleteRange(scope, request.start_key(), request.end_key());
+}
+
+// The range is not clipped: a client that sends one with no end takes it for done.
+Planned PlanDeleteRange(Scope& scope, const std::string& begin, const std::string& end) {
   if (!end.empty() && begin > end) {
     return absl::InvalidArgumentError(
         "Invalid KeyRanges: the range ends before it starts; swap its ends");

@@ -8,6 +8,7 @@
 #include "rpc/router.h"
 #include "tikv/budget.h"
 #include "tikv/counters.h"
+#include "txn/service.h"
 
 // TiKV's two services. What they are given has to outlive the router.
 namespace ebbkv::tikv {
@@ -16,12 +17,14 @@ namespace ebbkv::tikv {
 struct Store {
   kv::Gateway& keys;
   const placement::Placement& placement;
+  txn::Service& transactions;
   Counters counters;
   // Room for the largest reply, and as much again for the others.
   Budget budget{2 * kMaxTransferBytes};
 };
 
 void AddStoreRoutes(rpc::Router& router, Store& store);
+void AddSafePointRoutes(rpc::Router& router, Store& store);
 
 // What the placement driver tells clients about reaching this node.
 struct Advertisement {

@@ -59,27 +59,39 @@ absl::StatusOr<placement::RegionMap::Found> FindRoute(const placement::Placement
 }  // namespace
 
 Scope::Scope(const placement::Placement& placement, placement::RegionMap::Found route, bool v2,
-             Keyspace keyspace)
-    : placement_(placement), route_(std::move(route)), v2_(v2), keyspace_(std::move(keyspace)) {}
+             bool transactional, Keyspace keyspace)
+    : placement_(placement),
+      route_(std::move(route)),
+      v2_(v2),
+      transactional_(transactional),
+      keyspace_(std::move(keyspace)) {}
 
 absl::StatusOr<Scope> Scope::Enter(const placement::Placement& placement,
-                                   const kvrpcpb::Context& context, std::string_view family,
-                                   Check check) {
+                                   const kvrpcpb::Context& context, Family family, Check check) {
   ABSL_ASSIGN_OR_RETURN(auto route, FindRoute(placement, context, check));
   if (!kvrpcpb::APIVersion_IsValid(context.api_version())) {
     return absl::InvalidArgumentError("ApiVersionNotMatched: use API V1 or V2");
   }
   const bool v2 = context.api_version() == kvrpcpb::V2;
-  ABSL_ASSIGN_OR_RETURN(Keyspace keyspace, KeyspaceOfFamily(v2, family));
-  return Scope(placement, std::move(route), v2, std::move(keyspace));
+  if (family == kTransactions) {
+    if (placement.regions.plain()) {
+      return absl::InvalidArgumentError(
+          "transactions cannot read this cluster's bounds; restart its nodes without "
+          "--plain-bounds");
+    }
+    return Scope(placement, std::move(route), v2, /*transactional=*/true,
+                 v2 ? Keyspace::TxnV2(0) : Keyspace::TxnV1());
+  }
+  ABSL_ASSIGN_OR_RETURN(Keyspace keyspace, KeyspaceOfFamily(v2, *family));
+  return Scope(placement, std::move(route), v2, /*transactional=*/false, std::move(keyspace));
 }
 
 absl::Status Scope::ChooseKeyspace(std::string_view key) {
   if (!v2_) return absl::OkStatus();
-  if (key.size() < kPrefixBytes || !key.starts_with('r')) {
+  if (key.size() < kPrefixBytes || !key.starts_with(transactional_ ? 'x' : 'r')) {
     return absl::InvalidArgumentError(
-        "InvalidKeyMode: under API V2 a raw key starts with 'r' and the 3-byte id of its keyspace; "
-        "use a client that adds them, or API V1");
+        "InvalidKeyMode: under API V2 a key starts with 'r', or in a transaction 'x', and the "
+        "3-byte id of its keyspace; use a client that adds them, or API V1");
   }
   if (!prefix_.empty()) return key.starts_with(prefix_) ? absl::OkStatus() : SpansKeyspaces();
 
@@ -88,7 +100,7 @@ absl::Status Scope::ChooseKeyspace(std::string_view key) {
   if (absl::IsUnavailable(named.status())) return NoLeader(named.status().message());
   ABSL_RETURN_IF_ERROR(named.status());
   default_ttl_ = named->default_ttl;
-  keyspace_ = Keyspace::RawV2(keyspace_id_);
+  keyspace_ = transactional_ ? Keyspace::TxnV2(keyspace_id_) : Keyspace::RawV2(keyspace_id_);
   prefix_ = key.substr(0, kPrefixBytes);
   return absl::OkStatus();
 }
@@ -96,6 +108,11 @@ absl::Status Scope::ChooseKeyspace(std::string_view key) {
 absl::StatusOr<kv::Key> Scope::Key(std::string_view key) {
   ABSL_RETURN_IF_ERROR(ChooseKeyspace(key));
   if (!bounds().Contains(key)) return KeyNotInRegion(key, *route_);
+  return kv::Key(keyspace_, key.substr(prefix_.size()));
+}
+
+absl::StatusOr<kv::Key> Scope::KeyAnywhere(std::string_view key) {
+  ABSL_RETURN_IF_ERROR(ChooseKeyspace(key));
   return kv::Key(keyspace_, key.substr(prefix_.size()));
 }
 
@@ -124,13 +141,24 @@ absl::StatusOr<KeyRange> Scope::ClippedRange(std::string_view begin, std::string
   return range.Intersect(Span(bounds().begin, bounds().end));
 }
 
+KeyRange Scope::InAnyKeyspace(std::string_view begin, std::string_view end) const {
+  const KeyRange all = KeyRange::WithPrefix(keyspace_.StoredKey("").substr(0, 1));
+  const auto span = [&](std::string_view from, std::string_view to) {
+    return KeyRange{absl::StrCat(all.begin, from),
+                    to.empty() ? all.end : absl::StrCat(all.begin, to)};
+  };
+  return span(begin, end).Intersect(span(bounds().begin, bounds().end));
+}
+
 kv::Expiry Scope::ExpiryAfter(Millis ttl) const {
   if (ttl != Millis(0)) return kv::Expiry::After(ttl);
   return default_ttl_ ? kv::Expiry::After(*default_ttl_) : kv::Expiry();
 }
 
-void Scope::GuardWrite(kv::Request& write) const {
+std::vector<kv::Guard> Scope::WriteGuards() const {
+  kv::Request write;
   placement::Keyspaces::GuardWrite(keyspace_id_, write);
+  return std::move(write.guards);
 }
 
 }  // namespace ebbkv::tikv

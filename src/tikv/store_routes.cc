@@ -27,7 +27,7 @@ bool WouldBeIgnored(const Request& request, const absl::Status& status) {
 
 template <typename Request, typename Response>
 void Reply(rpc::Call<Request, Response>& call, const absl::Status& status) {
-  if (WouldBeIgnored(call.request, status)) {
+  if (WouldBeIgnored(call.request, status) || IsUndetermined(status)) {
     call.Reply(absl::UnavailableError(status.message()));
   } else {
     call.Reply(status.ok() || Report(status, call.response) ? absl::OkStatus() : status);
@@ -77,6 +77,24 @@ void AddStoreRoutes(rpc::Router& router, Store& store) {
   Add<RawBatchScanRequest, RawBatchScanResponse>(router, store, Method::kBatchScan);
   Add<RawChecksumRequest, RawChecksumResponse>(router, store, Method::kChecksum);
   Add<RawCoprocessorRequest, RawCoprocessorResponse>(router, store, Method::kCoprocessor);
+  Add<GetRequest, GetResponse>(router, store, Method::kTxnGet);
+  Add<ScanRequest, ScanResponse>(router, store, Method::kTxnScan);
+  Add<PrewriteRequest, PrewriteResponse>(router, store, Method::kTxnPrewrite);
+  Add<CommitRequest, CommitResponse>(router, store, Method::kTxnCommit);
+  Add<CleanupRequest, CleanupResponse>(router, store, Method::kTxnCleanup);
+  Add<BatchGetRequest, BatchGetResponse>(router, store, Method::kTxnBatchGet);
+  Add<BatchRollbackRequest, BatchRollbackResponse>(router, store, Method::kTxnBatchRollback);
+  Add<ScanLockRequest, ScanLockResponse>(router, store, Method::kTxnScanLock);
+  Add<ResolveLockRequest, ResolveLockResponse>(router, store, Method::kTxnResolveLock);
+  Add<DeleteRangeRequest, DeleteRangeResponse>(router, store, Method::kTxnDeleteRange);
+  Add<PessimisticLockRequest, PessimisticLockResponse>(router, store, Method::kTxnPessimisticLock);
+  Add<PessimisticRollbackRequest, PessimisticRollbackResponse>(router, store,
+                                                               Method::kTxnPessimisticRollback);
+  Add<CheckTxnStatusRequest, CheckTxnStatusResponse>(router, store, Method::kTxnCheckTxnStatus);
+  Add<TxnHeartBeatRequest, TxnHeartBeatResponse>(router, store, Method::kTxnHeartBeat);
+  Add<CheckSecondaryLocksRequest, CheckSecondaryLocksResponse>(router, store,
+                                                               Method::kTxnCheckSecondaryLocks);
+  Add<FlushRequest, FlushResponse>(router, store, Method::kTxnFlush);
   router.Add("/tikvpb.Tikv/BatchCommands",
              [&store](rpc::Stream& stream) { return NewBatchStream(store, stream); });
 }

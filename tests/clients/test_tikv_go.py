@@ -82,6 +82,14 @@ def test_plain(run, name, node):
     run(name, node)
 
 
+@pytest.mark.parametrize("name", go_tests("txn_*_test.go"))
+def test_transactions_across_nodes(run, name, cluster):
+    cluster.split("h", "p")
+    for node_id, key in enumerate("ahp", start=1):
+        cluster.lead(key, node_id)
+    run(name, cluster[2])
+
+
 @pytest.mark.parametrize("name", WITHOUT_RECLAIM)
 def test_without_reclaim(run, name, start_node):
     run(name, start_node("--no-reclaim"))

@@ -4,7 +4,7 @@ Its blocking client only waits on its asyncio client, so these tests cover both.
 """
 
 import pytest
-from tikv_bridge import ClientError, RemoteRawClient
+from tikv_bridge import ClientError, RemoteClient
 
 from harness import OK, wait_until
 from harness.resp import Null
@@ -17,7 +17,7 @@ LAST_KEY = b"\xff" * 12
 
 @pytest.fixture
 def tikv(python, node):
-    with RemoteRawClient(python, node.grpc_addr, PATIENCE_SECONDS) as client:
+    with RemoteClient(python, "RawClient", node.grpc_addr, PATIENCE_SECONDS) as client:
         yield client
 
 

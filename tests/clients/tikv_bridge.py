@@ -10,14 +10,34 @@ class ClientError(Exception):
     """What the client raised."""
 
 
-class RemoteRawClient:
-    """Has the methods of tikv_client.RawClient, and passes each call to a child process."""
+class Remote:
+    """Has the methods of an object in the child process, and passes each call to it."""
 
-    def __init__(self, python: str, address: str, patience_seconds: float) -> None:
-        self._patience_seconds = patience_seconds
-        self._channel, theirs = Pipe()
+    def __init__(self, channel: Connection, handle: int, patience_seconds: float) -> None:
+        self._channel, self._handle, self._patience_seconds = channel, handle, patience_seconds
+
+    def __getattr__(self, method: str) -> Any:
+        def call(*arguments: object, **options: object) -> Any:
+            self._channel.send((self._handle, method, arguments, options))
+            assert self._channel.poll(self._patience_seconds), f"{method} did not return"
+            kind, result = self._channel.recv()
+            if kind == "error":
+                raise ClientError(result)
+            if kind == "handle":
+                return Remote(self._channel, result, self._patience_seconds)
+            return result
+
+        return call
+
+
+class RemoteClient(Remote):
+    """`kind` is RawClient or TransactionClient."""
+
+    def __init__(self, python: str, kind: str, address: str, patience_seconds: float) -> None:
+        ours, theirs = Pipe()
+        super().__init__(ours, 0, patience_seconds)
         with theirs:
-            command = [python, "-I", __file__, str(theirs.fileno()), address]
+            command = [python, "-I", __file__, str(theirs.fileno()), kind, address]
             self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()])
 
     def __enter__(self) -> Self:
@@ -28,29 +48,24 @@ class RemoteRawClient:
         self._process.wait()
         self._channel.close()
 
-    def __getattr__(self, method: str) -> Any:
-        def call(*arguments: object, **options: object) -> Any:
-            self._channel.send((method, arguments, options))
-            assert self._channel.poll(self._patience_seconds), f"{method} did not return"
-            result, error = self._channel.recv()
-            if error is not None:
-                raise ClientError(error)
-            return result
 
-        return call
+def serve(channel: Connection, kind: str, address: str) -> None:
+    import tikv_client
 
-
-def serve(channel: Connection, address: str) -> None:
-    from tikv_client import RawClient
-
-    client = RawClient.connect([address])
+    objects = [getattr(tikv_client, kind).connect([address])]
     while True:
-        method, arguments, options = channel.recv()
+        handle, method, arguments, options = channel.recv()
         try:
-            channel.send((getattr(client, method)(*arguments, **options), None))
+            result = getattr(objects[handle], method)(*arguments, **options)
         except Exception as error:
-            channel.send((None, str(error)))
+            channel.send(("error", str(error)))
+            continue
+        if isinstance(result, tikv_client.Transaction | tikv_client.Snapshot):
+            objects.append(result)
+            channel.send(("handle", len(objects) - 1))
+        else:
+            channel.send(("value", result))
 
 
 if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])), sys.argv[2])
+    serve(Connection(int(sys.argv[1])), *sys.argv[2:])

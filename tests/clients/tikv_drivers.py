@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tikv_bridge import ClientError, RemoteRawClient
+from tikv_bridge import ClientError, RemoteClient
 
 from harness.waiting import PATIENCE_SECONDS, wait_until
 
@@ -67,7 +67,7 @@ class PythonDriver:
     language = "python"
 
     def __init__(self, python: str, address: str) -> None:
-        self._client = RemoteRawClient(python, address, PATIENCE_SECONDS)
+        self._client = RemoteClient(python, "RawClient", address, PATIENCE_SECONDS)
 
     def close(self) -> None:
         self._client.__exit__()

@@ -108,6 +108,98 @@ TEST(CodecTest, EachFieldOfTheCommandsThatSpanRegionsArrives) {
               value == "v" && deadline == late);
 }
 
+template <typename Step>
+Step TravelAsStep(const Step& step) {
+  return std::get<Step>(*Travel(kv::Versioned{std::make_shared<mvcc::Command>(step)}).step);
+}
+
+constexpr Stamp kOne(1);
+constexpr Stamp kTwo(2);
+const std::vector<std::string> kKeys = {"a", "b"};
+const mvcc::Lock kLock{
+    mvcc::Lock::Kind::kDelete, kOne, "p", Millis(3), kTwo, Stamp(4), 5, true, kKeys, Millis(6)};
+
+TEST(CodecTest, EachFieldOfASnapshotReadArrives) {
+  const auto [snapshot, keys] = TravelAsStep(mvcc::Read{{mvcc::kEndOfTime, {kOne}, {kTwo}}, kKeys});
+  const auto& [at, passed, committed] = snapshot;
+  EXPECT_TRUE(at == mvcc::kEndOfTime && passed.at(0) == kOne && committed.at(0) == kTwo &&
+              keys == kKeys);
+  const auto [of, range, limit, with_values, direction] =
+      TravelAsStep(mvcc::Scan{{kOne}, kRange, 3, false, Direction::kReverse});
+  EXPECT_TRUE(of.at == kOne && range.end == kRange.end && limit == 3 && !with_values &&
+              direction == Direction::kReverse);
+  const auto [by, locks, most] = TravelAsStep(mvcc::ScanLocks{kOne, kRange, 3});
+  EXPECT_TRUE(by == kOne && locks.end == kRange.end && most == 3);
+}
+
+TEST(CodecTest, EachFieldOfALockingStepArrives) {
+  const mvcc::Mutation sent{"k", mvcc::Mutation::Op::kInsert, "v", mvcc::Belief::kAbsent, kTwo};
+  const auto [lock, mutations, one_phase, max_commit, voucher] =
+      TravelAsStep(mvcc::Prewrite{kLock, {sent}, true, kOne, {7, kTwo}});
+  const auto& [key, op, value, belief, for_update] = mutations.at(0);
+  EXPECT_TRUE(lock.Encode() == kLock.Encode() && one_phase && max_commit == kOne &&
+              voucher.gate == 7 && voucher.stamp == kTwo);
+  EXPECT_TRUE(key == "k" && op == sent.op && value == "v" && belief == sent.belief &&
+              for_update == kTwo);
+  for (int flag = 0; flag < 3; ++flag) {
+    const auto [wanted, wants, with_values, only_existing, despite] =
+        TravelAsStep(mvcc::Acquire{kLock, {{"k", true}}, flag == 0, flag == 1, flag == 2});
+    EXPECT_TRUE(wanted.start == kOne && wants.at(0).key == "k" && wants.at(0).absent);
+    EXPECT_EQ(with_values + 2 * only_existing + 4 * despite, 1 << flag);
+  }
+  const auto [start, primary, ttl] = TravelAsStep(mvcc::Heartbeat{kOne, "p", Millis(3)});
+  EXPECT_TRUE(start == kOne && primary == "p" && ttl == Millis(3));
+}
+
+TEST(CodecTest, EachFieldOfAnEndingStepArrives) {
+  {
+    const auto [start, for_update, keys] = TravelAsStep(mvcc::Release{kOne, kTwo, kKeys});
+    EXPECT_TRUE(start == kOne && for_update == kTwo && keys == kKeys);
+  }
+  {
+    const auto [start, commit, keys, resolving] =
+        TravelAsStep(mvcc::Commit{kOne, kTwo, kKeys, true});
+    EXPECT_TRUE(start == kOne && commit == kTwo && keys == kKeys && resolving);
+  }
+  {
+    const auto [start, keys, resolving] = TravelAsStep(mvcc::Rollback{kOne, kKeys, true});
+    EXPECT_TRUE(start == kOne && keys == kKeys && resolving);
+  }
+  for (int flag = 0; flag < 3; ++flag) {
+    const auto [start, primary, now, reader, if_missing, ignore_async, for_pessimistic] =
+        TravelAsStep(
+            mvcc::CheckPrimary{kOne, "p", kTwo, Stamp(3), flag == 0, flag == 1, flag == 2});
+    EXPECT_TRUE(start == kOne && primary == "p" && now == kTwo && reader == Stamp(3));
+    EXPECT_EQ(if_missing + 2 * ignore_async + 4 * for_pessimistic, 1 << flag);
+  }
+  const auto [start, keys] = TravelAsStep(mvcc::CheckSecondaries{kOne, kKeys});
+  EXPECT_TRUE(start == kOne && keys == kKeys);
+}
+
+TEST(CodecTest, TheAnswerToAStepArrives) {
+  kv::Request sent{.commands = {kv::Versioned{std::make_shared<mvcc::Command>()}}};
+  sent.results.emplace_back().answer = std::make_unique<mvcc::Answer>(
+      mvcc::Answer{{{mvcc::Fault::Kind::kExists, "f", kLock, kOne, kTwo}},
+                   {{"r", true, "v", kTwo, kLock}},
+                   mvcc::Fate::kPushed,
+                   kOne,
+                   kTwo,
+                   3,
+                   4});
+  pb::Fields fields;
+  EncodeAnswer(sent, TokenOf, fields);
+  kv::Request received{.commands = sent.commands};
+  DecodeAnswer(fields, Restore, received);
+  const auto& [faults, rows, fate, commit, min_commit, done, gate] = *received.results.at(0).answer;
+  EXPECT_TRUE(fate == mvcc::Fate::kPushed && commit == kOne && min_commit == kTwo && done == 3 &&
+              gate == 4);
+  const auto& [kind, at, met, their_start, their_commit] = faults.at(0);
+  EXPECT_TRUE(kind == mvcc::Fault::Kind::kExists && at == "f" && met.start == kOne &&
+              their_start == kOne && their_commit == kTwo);
+  const auto& [key, found, value, written, lock] = rows.at(0);
+  EXPECT_TRUE(key == "r" && found && value == "v" && written == kTwo && lock->primary == "p");
+}
+
 TEST(CodecTest, GuardsTravelAsTokens) {
   const kv::Guard watched{kKey, false, 0, std::make_shared<uint64_t>(~uint64_t{0})};
   const kv::Request received = Travel(kv::Request{.guards = {kv::Guard::Exists(kOther), watched}});
@@ -133,11 +225,11 @@ TEST(CodecTest, AnAnswerArrives) {
   DecodeAnswer(fields, Restore, received);
   EXPECT_EQ(received.status, sent.status);
   EXPECT_EQ(received.now, sent.now);
-  const auto& [refusal, found, applied, deadline, number, value, rows, resume, guard] =
+  const auto& [refusal, found, applied, deadline, number, value, rows, resume, guard, answer] =
       received.results.at(0);
   EXPECT_TRUE(refusal == kv::Refusal::kNotAFloat && found && !applied &&
               deadline == FromUnixMillis(5) && number == -3 && value == "v" && resume == "next" &&
-              guard == nullptr);
+              guard == nullptr && answer == nullptr);
   EXPECT_TRUE(rows.at(0).key == "row" && rows.at(0).value == "value" && !rows.at(0).deadline);
 }
 

@@ -15,12 +15,14 @@ class GrpcTest : public NodeTest {
   struct Served {
     Served(kv::Node& node, int64_t budget_bytes)
         : placement(ValueOrDie(placement::Placement::Open(node))),
-          store{node.keys(), *placement, {}, tikv::Budget(budget_bytes)} {
+          transactions(node, *placement),
+          store{node.keys(), *placement, transactions, {}, tikv::Budget(budget_bytes)} {
       tikv::AddStoreRoutes(router, store);
       tikv::AddPlacementRoutes(router, *placement, advertisement);
     }
 
     std::unique_ptr<placement::Placement> placement;
+    txn::Service transactions;
     tikv::Store store;
     tikv::Advertisement advertisement;
     rpc::Router router;  // A test may replace routes until it connects.

@@ -53,7 +53,7 @@ func TestEachCommandOfABatchGetsItsOwnAnswer(t *testing.T) {
 	stream := must(s.stub.BatchCommands(t.Context()))
 	check(stream.Send(s.batch(0)))
 	check(stream.Send(s.batch(firstID,
-		&kvrpcpb.GetRequest{Key: s.key("key")}, // Transactional, and so unknown.
+		&kvrpcpb.GCRequest{}, // Not served.
 		&kvrpcpb.RawPutRequest{Key: s.key("refused"), Cf: "nonesuch"},
 		&kvrpcpb.RawPutRequest{Key: s.key("written")},
 		&kvrpcpb.RawCoprocessorRequest{CoprName: "count", Ranges: s.spans("k", "l")},

@@ -23,7 +23,7 @@ func TestTheNodeIsHealthy(t *testing.T) {
 // Clients fall back on this status, and on no other.
 func TestOtherCallsAreUnimplemented(t *testing.T) {
 	ctx, store, placement := t.Context(), openStore(t).stub, pdpb.NewPDClient(dial(t))
-	expect(t, codeOf(store.KvGet(ctx, &kvrpcpb.GetRequest{})), codes.Unimplemented)
+	expect(t, codeOf(store.KvGC(ctx, &kvrpcpb.GCRequest{})), codes.Unimplemented)
 	expect(t, codeOf(placement.GetMinTS(ctx, &pdpb.GetMinTSRequest{})), codes.Unimplemented)
 }
 

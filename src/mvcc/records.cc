@@ -1,0 +1,89 @@
+#include "mvcc/records.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/coding.h"
+
+namespace ebbkv::mvcc {
+namespace {
+
+absl::Status Damaged() {
+  return absl::DataLossError("a record of a transaction is damaged; restore the data directory");
+}
+
+Stamp ReadStamp(ByteReader& reader) { return Stamp(reader.Read<uint64_t>()); }
+
+}  // namespace
+
+absl::StatusOr<Version> Version::Decode(std::string_view bytes) {
+  ByteReader reader(bytes);
+  ReadStamp(reader);
+  Version version{ReadStamp(reader), ReadStamp(reader), ReadStamp(reader), ReadStamp(reader)};
+  if (!reader.ok()) return Damaged();
+  version.value = reader.rest();
+  return version;
+}
+
+std::string Version::Encode() const {
+  std::string bytes;
+  bytes.reserve(5 * sizeof(Stamp) + value.size());
+  // The first is for storage::CollectableFrom().
+  for (const Stamp stamp : {std::max(end, touched), commit, end, touched, touched_by}) {
+    AppendBigEndian(bytes, stamp.bits());
+  }
+  bytes += value;
+  return bytes;
+}
+
+absl::StatusOr<Lock> Lock::Decode(std::string_view bytes, bool with_value) {
+  ByteReader reader(bytes);
+  Lock lock{.kind = Kind{reader.Read<uint8_t>()},
+            .start = ReadStamp(reader),
+            .primary = std::string(reader.ReadSized()),
+            .ttl = Millis(reader.Read<int64_t>()),
+            .for_update = ReadStamp(reader),
+            .min_commit = ReadStamp(reader),
+            .txn_size = reader.Read<uint64_t>(),
+            .async = reader.Read<uint8_t>() != 0};
+  for (auto count = reader.Read<uint32_t>(); count > 0 && reader.ok(); --count) {
+    lock.secondaries.emplace_back(reader.ReadSized());
+  }
+  lock.value_ttl = Millis(reader.Read<int64_t>());
+  if (!reader.ok() || lock.kind > Kind::kPessimistic) return Damaged();
+  if (with_value) lock.value = reader.rest();
+  return lock;
+}
+
+std::string Lock::Encode() const {
+  std::string bytes(1, static_cast<char>(kind));
+  AppendBigEndian(bytes, start.bits());
+  AppendSized(bytes, primary);
+  AppendBigEndian(bytes, ttl.count());
+  AppendBigEndian(bytes, for_update.bits());
+  AppendBigEndian(bytes, min_commit.bits());
+  AppendBigEndian(bytes, txn_size);
+  bytes += static_cast<char>(async);
+  AppendBigEndian(bytes, static_cast<uint32_t>(secondaries.size()));
+  for (const std::string& key : secondaries) AppendSized(bytes, key);
+  AppendBigEndian(bytes, value_ttl.count());
+  bytes += value;
+  return bytes;
+}
+
+absl::StatusOr<Outcome> Outcome::Decode(std::string_view bytes) {
+  ByteReader reader(bytes);
+  const Stamp collectable = ReadStamp(reader);
+  const Outcome outcome{Kind{reader.Read<uint8_t>()}, Stamp(collectable.bits() - 1)};
+  if (!reader.ok() || outcome.kind > Kind::kChecked) return Damaged();
+  return outcome;
+}
+
+std::string Outcome::Encode() const {
+  std::string bytes;
+  AppendBigEndian(bytes, After(stamp).bits());
+  bytes += static_cast<char>(kind);
+  return bytes;
+}
+
+}  // namespace ebbkv::mvcc
