@@ -43,6 +43,8 @@ def _entrants() -> list[Result]:
     return [
         Result("EbbKV", "MULTI, DECR, INCR", "increment", 3),
         Result("EbbKV", "WATCH, GET, MULTI", "watch", 3),
+        Result("EbbKV", "TxnKV, optimistic", "optimistic", 1),
+        Result("EbbKV", "TxnKV, pessimistic", "pessimistic", 1),
         Result("etcd", "to the leader", "etcd", 1),
         Result("etcd", "to all nodes", "etcd", 3),
     ]
@@ -85,7 +87,9 @@ def _race(settings: Settings, program: Path, accounts: int) -> list[Result]:
 
 
 def _turn(program: Path, cluster: Cluster[Any], result: Result, accounts: int) -> Turn:
-    addresses = [f"{HOST}:{node.port}" for node in cluster.leader_first()[: result.nodes]]
+    nodes = cluster.leader_first()[: result.nodes]
+    over_grpc = result.setup.startswith("TxnKV")
+    addresses = [f"{HOST}:{node.grpc_port if over_grpc else node.port}" for node in nodes]
     flags = [f"-method={result.method}", f"-clients={CLIENTS}", f"-accounts={accounts}"]
     os.sync()  # Or the kernel would write the last cluster's pages during this turn.
     output = run([program, *flags, f"-duration={cluster.settings.seconds}s", *addresses])
@@ -112,7 +116,9 @@ def _method(settings: Settings) -> str:
         f"Three nodes and {CLIENTS} clients in Go on one machine, at default settings. A transfer "
         f"takes one from a random account and gives it to another, of {max(ACCOUNTS.values()):,} "
         "or of ten. EbbKV starts with ten regions, so nine in ten uncontended transfers span two, "
-        "and all hot ones do. Its clients are spread over the nodes. etcd has no increment, so its "
+        "and all hot ones do. Its Redis clients are spread over the nodes. Those of TxnKV share "
+        "one client-go, with async and one-phase commit; the pessimistic ones lock in key order, "
+        "with fair locking. etcd has no increment, so its "
         "clients read both keys in one call, and write them in another if neither has changed, as "
         "WATCH does. A transfer that is foiled is retried at once, within its latency. The "
         f"accounts must add up after each turn. Medians of {settings.rounds} alternating turns of "

@@ -43,8 +43,8 @@ ebbkv_test(redis resp_parser_test.cc scan_test.cc session_test.cc)
 ebbkv_test(raft log_store_test.cc)
 ebbkv_test(cluster history.cc member_test.cc merge_test.cc recovery_test.cc replication_test.cc
   reshaping_test.cc simulation_test.cc time_test.cc)
-ebbkv_test(transactions locking_test.cc sim_router.cc
-  simulation_test.cc workloads.cc)
+ebbkv_test(transactions locking_test.cc sim_client.cc sim_router.cc simulation_test.cc
+  versions_simulation_test.cc workloads.cc)
 ebbkv_test(txn collecting_test.cc committing_test.cc reading_test.cc waiting_test.cc)
 ebbkv_test(placement placement_test.cc)
 ebbkv_test(coordinator codec_test.cc maps_test.cc threads_test.cc)

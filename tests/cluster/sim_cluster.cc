@@ -3,6 +3,7 @@
 #include <rocksdb/db.h>
 
 #include <filesystem>
+#include <latch>
 
 #include "absl/strings/str_cat.h"
 
@@ -92,10 +93,22 @@ void SimCluster::Start(NodeId id) {
                                   n.movers, scan_threads, std::ref(resolve), random()}));
 }
 
+bool SimCluster::RunReaders(Node& node) {
+  const bool ran = node.readers.RunAll();
+  if (ran && awaits_scans) {
+    // Both of the pool's threads, and this one.
+    const auto all_idle = std::make_shared<std::latch>(3);
+    for (int i = 0; i < 2; ++i)
+      scan_threads.lengthy.Run([all_idle] { all_idle->arrive_and_wait(); });
+    all_idle->arrive_and_wait();
+  }
+  return ran;
+}
+
 void SimCluster::Stop(Node& node) {
   if (node.host == nullptr) return;
   node.host->Stop();
-  while (node.loop.RunAll() || node.readers.RunAll() || node.movers.RunAll()) {
+  while (node.loop.RunAll() || RunReaders(node) || node.movers.RunAll()) {
   }
   node.host.reset();
   node.reclaimer.reset();
@@ -140,7 +153,7 @@ void SimCluster::Step() {
 void SimCluster::Step(Node& node) {
   if (node.host == nullptr || node.paused) return;
   // These lag behind the loop, as other threads would.
-  if (random() % 2 == 0) node.readers.RunAll();
+  if (random() % 2 == 0) RunReaders(node);
   if (random() % 4 == 0 && !node.movers_paused) node.movers.RunAll();
   node.loop.RunAll();
   if ((now - kStart + node.id * 3 * kStep) % kTick == 0ms) node.host->Tick();

@@ -115,6 +115,8 @@ class SimCluster {
   std::mt19937_64 random;
   Options options{.memory_bytes = 16 * kMiB, .compression = Compression::kNone};
   Network network;
+  // Long reads then end in the step that starts them. Not for those that may wait for a lock.
+  bool awaits_scans = false;
   std::function<void(kv::Leftover)> resolve = [](const kv::Leftover&) {};
   Time now = kStart;  // What a true clock says.
   int64_t envelopes_sent = 0;
@@ -126,7 +128,8 @@ class SimCluster {
 
  private:
   void Step(Node& node);
-  static void Stop(Node& node);
+  bool RunReaders(Node& node);
+  void Stop(Node& node);
   void Insist(RegionId region, const Order& order);
 
   std::multimap<Time, std::pair<NodeId, pb::Packet>> in_flight_;

@@ -1,4 +1,4 @@
-"""Builds the two programs that these tests need beside ebbkv."""
+"""Builds the programs that these tests need beside ebbkv."""
 
 import subprocess
 from pathlib import Path
@@ -23,4 +23,11 @@ def shim(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def histories(tmp_path_factory: pytest.TempPathFactory) -> Path:
     program = tmp_path_factory.mktemp("histories") / "histories"
     go("build", "-buildvcs=false", "-o", program)
+    return program
+
+
+@pytest.fixture(scope="session")
+def txn_workloads(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    program = tmp_path_factory.mktemp("txn_workloads") / "txn_workloads"
+    go("build", "-buildvcs=false", "-o", program, "./txn_workloads", module="tests/clients/go")
     return program

@@ -45,10 +45,13 @@ def build_mutant(build: Path, home: Path) -> Path:
     return home / "ebbkv"
 
 
-def test_the_check_fails_without_the_floor_wait(tmp_path, monkeypatch, shim, histories):
+def test_the_check_fails_without_the_floor_wait(
+    tmp_path, monkeypatch, shim, histories, txn_workloads
+):
     monkeypatch.setenv("EBBKV", str(build_mutant(program().parent, tmp_path / "mutant")))
     for trial in range(MAX_TRIALS):
-        verdict = run_trial(tmp_path / str(trial), shim, histories, random.randrange(10**6), 3)
+        seed = random.randrange(10**6)
+        verdict = run_trial(tmp_path / str(trial), shim, histories, txn_workloads, seed, 3)
         if verdict["illegal"]:
             print(f"Caught: {verdict['illegal']} of {verdict['keys']} histories are illegal.")
             return

@@ -13,10 +13,10 @@ from harness.program import REPOSITORY
 TIMEOUT_SECONDS = 600
 
 
-def go(*arguments: object) -> None:
-    """Runs the pinned Go in the program's module."""
-    module = Path(__file__).with_name("histories")
-    command = [REPOSITORY / "tests/clients/with_toolchains.sh", "go", "go", "-C", module]
+def go(*arguments: object, module: str = "tests/faults/histories") -> None:
+    """Runs the pinned Go, by default in the program's module."""
+    toolchains = REPOSITORY / "tests/clients/with_toolchains.sh"
+    command = [toolchains, "go", "go", "-C", REPOSITORY / module]
     subprocess.run([*command, *map(str, arguments)], check=True, timeout=TIMEOUT_SECONDS)
 
 

@@ -1,5 +1,5 @@
-// Command transfers moves money between two accounts at a time, in Redis' protocol or etcd's, for
-// the benchmark. It prints JSON, and fails on any error or if the accounts do not add up.
+// Command transfers moves money between two accounts at a time, in Redis' protocol, TiKV's or
+// etcd's, for the benchmark. It prints JSON, and fails on any error or if the accounts do not add up.
 package main
 
 import (
@@ -127,6 +127,9 @@ func open(method, address string, clients int) bank {
 	if method == "etcd" {
 		return comparing{must(etcd.New(etcd.Config{Endpoints: []string{address}}))}
 	}
+	if method == "optimistic" || method == "pessimistic" {
+		return openTiKV(address, method == "pessimistic")
+	}
 	options := redis.Options{Addr: address, PoolSize: clients, MaxRetries: -1, ReadTimeout: time.Minute}
 	client := incrementing{redis.NewClient(&options)}
 	if method == "watch" {
@@ -139,7 +142,7 @@ func open(method, address string, clients int) bank {
 func accountName(index int) string { return fmt.Sprintf("%d:%d", index%10, index/10) }
 
 func main() {
-	method := flag.String("method", "increment", "increment, watch or etcd")
+	method := flag.String("method", "increment", "increment, watch, optimistic, pessimistic or etcd")
 	clients := flag.Int("clients", 64, "how many at once; they take turns among the addresses")
 	accounts := flag.Int("accounts", 10, "how many")
 	duration := flag.Duration("duration", 2*time.Second, "for how long transfers begin")
