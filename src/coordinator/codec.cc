@@ -61,7 +61,9 @@ void List(auto& io, mvcc::Lock& l) {
   io(l.kind, l.start, l.primary, l.ttl, l.for_update, l.min_commit, l.txn_size, l.async,
      l.secondaries, l.value_ttl);
 }
-void List(auto& io, mvcc::Mutation& m) { io(m.key, m.op, m.value, m.belief, m.locked_for_update); }
+void List(auto& io, mvcc::Mutation& m) {
+  io(m.key, m.op, m.value, m.belief, m.was_locked, m.locked_for_update);
+}
 void List(auto& io, mvcc::Acquire::Want& want) { io(want.key, want.absent); }
 void List(auto& io, mvcc::Row& r) { io(r.key, r.found, r.value, r.commit, r.lock); }
 void List(auto& io, mvcc::Fault& f) { io(f.kind, f.key, f.lock, f.start, f.commit); }

@@ -61,7 +61,8 @@ struct Mutation {
   Op op = Op::kPut;
   std::string value;
   Belief belief = Belief::kNone;
-  Stamp locked_for_update;  // If set, its pessimistic lock has to have this.
+  bool was_locked = false;  // It has to have a pessimistic lock.
+  Stamp locked_for_update;  // If set, that lock has to have this.
 };
 
 // A timestamp that was taken after the gate with this id began.

@@ -42,6 +42,7 @@ absl::Status AcquireOne(const Acquire& acquire, const Acquire::Want& want, Works
   if (row.found && (acquire.with_values || conflicts)) row.value = std::move(newest.value);
 
   if (held) {
+    if (held->for_update > acquire.lock.for_update) lock.primary = held->primary;
     lock.for_update = std::max(lock.for_update, held->for_update);
     lock.ttl = std::max(lock.ttl, held->ttl);
     lock.min_commit = std::max(lock.min_commit, held->min_commit);

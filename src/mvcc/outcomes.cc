@@ -41,15 +41,18 @@ absl::Status CommitKey(const Commit& commit, const std::string& key, Trace trace
       return work.Fail({.kind = Fault::Kind::kCommitTooEarly, .key = key, .commit = least});
     }
     ABSL_ASSIGN_OR_RETURN(Version newest, work.FindNewest(key));
-    if (commit.commit <= newest.touched) {
-      return work.Fail(
-          {.kind = Fault::Kind::kCommitTooEarly, .key = key, .commit = After(newest.touched)});
-    }
     work.DeleteLock(key);
-    work.Publish(key, *std::move(trace.lock), std::move(newest), commit.commit);
+    // Only a resolver can come here with a commit from before the lock. It has been overwritten.
+    if (commit.commit > newest.touched) {
+      work.Publish(key, *std::move(trace.lock), std::move(newest), commit.commit);
+    }
     return absl::OkStatus();
   }
   if (commit.resolving && trace.lock) work.DeleteLock(key);
+  if (!commit.resolving && trace.Is(Outcome::Kind::kCommitted) &&
+      trace.outcome->stamp != commit.commit) {
+    return work.Fail({.kind = Fault::Kind::kCommitted, .key = key, .commit = trace.outcome->stamp});
+  }
   if (commit.resolving || trace.Is(Outcome::Kind::kCommitted) ||
       trace.Is(Outcome::Kind::kChecked)) {
     return absl::OkStatus();
@@ -79,6 +82,8 @@ absl::Status CheckLock(const CheckPrimary& check, Trace trace, Workspace& work) 
   }
   if (!lock.async && lock.min_commit != Stamp() && check.reader != Stamp()) {
     answer.fate = Fate::kPushed;
+    // In case the lock is dropped, and the key prewritten anew.
+    if (check.reader != kEndOfTime) work.gate().NoteRead(check.reader);
     if (lock.min_commit <= check.reader && check.reader != kEndOfTime) {
       lock.min_commit = After(check.reader);
       work.PutLock(check.primary, lock);
@@ -133,7 +138,10 @@ absl::Status Run(const Rollback& rollback, Workspace& work) {
 absl::Status Run(const CheckPrimary& check, Workspace& work) {
   Answer& answer = work.answer();
   ABSL_ASSIGN_OR_RETURN(Trace trace, FindTrace(check.primary, check.start, work));
-  if (trace.lock) return CheckLock(check, std::move(trace), work);
+  // A late request may have locked the key in the name of a primary that its owner had given up.
+  const bool is_stray = trace.lock && !trace.IsPrewritten() &&
+                        trace.lock->primary != check.primary && !check.for_pessimistic;
+  if (trace.lock && !is_stray) return CheckLock(check, std::move(trace), work);
   if (trace.Is(Outcome::Kind::kCommitted)) {
     answer = {.fate = Fate::kCommitted, .commit = trace.outcome->stamp};
   } else if (trace.Is(Outcome::Kind::kRolledBack)) {

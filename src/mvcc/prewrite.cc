@@ -34,7 +34,10 @@ class Prewriter {
       if (answer.fate == Fate::kCommitted) return absl::OkStatus();
       if (IsHopeless()) break;
     }
-    ABSL_RETURN_IF_ERROR(work_.CheckSafePoint(start()));
+    // A repeat that has nothing left to write may be part of a commit already.
+    if (!pending_.empty() || !answer.faults.empty()) {
+      ABSL_RETURN_IF_ERROR(work_.CheckSafePoint(start()));
+    }
     if (!answer.faults.empty()) return absl::OkStatus();
 
     const std::optional<Stamp> commit = early ? Reserve() : std::nullopt;
@@ -76,6 +79,8 @@ class Prewriter {
     if (!is_own) {
       ABSL_ASSIGN_OR_RETURN(const auto outcome, work_.FindOutcome(key, start()));
       if (outcome) return Repeat(key, *outcome);
+      // Whoever has dropped its lock may have taken the transaction for dead.
+      if (mutation.was_locked) return work_.Fail({Fault::Kind::kLockMissing, key});
       if (lock) return work_.Fail({Fault::Kind::kLocked, key, *std::move(lock)});
     }
     if (mutation.locked_for_update != Stamp() &&
@@ -123,6 +128,10 @@ class Prewriter {
     if (pending_.empty()) return promised_;
     const Lock& asked = prewrite_.lock;
     Stamp least = std::max({After(start()), After(asked.for_update), asked.min_commit, promised_});
+    // Go's client leaves such keys out of the secondaries, so they must not move the commit.
+    if (std::ranges::none_of(pending_, [&](const Pending& one) { return NeedsLock(one); })) {
+      return least;
+    }
     std::vector<std::string_view> keys;
     for (const auto& [mutation, held] : pending_) {
       keys.push_back(mutation->key);

@@ -79,7 +79,8 @@ void Workspace::PutOutcome(std::string_view key, Stamp start, Outcome outcome) {
 }
 
 void Workspace::Publish(std::string_view key, Lock lock, Version newest, Stamp commit) {
-  if (lock.kind != Lock::Kind::kKeep) {
+  // An expired value is not kept, or locking its key again and again would keep it on disk.
+  if (lock.kind != Lock::Kind::kKeep || newest.end <= commit) {
     const Version old{.commit = newest.commit,
                       .end = std::min(newest.end, commit),
                       .value = std::move(newest.value)};

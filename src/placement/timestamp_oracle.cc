@@ -6,6 +6,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "base/atomic_max.h"
 
 namespace ebbkv::placement {
 namespace {
@@ -46,24 +47,25 @@ void TimestampOracle::Take(int64_t count, Taken done) {
 }
 
 bool TimestampOracle::MayHaveGiven(Stamp stamp) {
-  // The time of a member may be a little behind that of placement's leader.
-  constexpr Millis kUsualSkew{20};
-  if (!node_.alone()) return stamp.time() <= node_.Now() + kUsualSkew;
+  // A member sees few of them, and goes by the cluster's time instead.
+  if (!node_.alone()) return stamp <= last_seen_.load() || stamp.time() <= node_.Now();
   const absl::MutexLock lock(mutex_);
-  return stamp.time() <= last_.time();
+  return stamp <= last_;
 }
 
 void TimestampOracle::TakeFromCluster(int64_t count, Taken done) {
   auto take = std::make_unique<kv::Request>();
   take->commands.emplace_back(kv::TakeStamps{{kv::Keyspace::Metadata(), "timestamp"}, count});
   const std::span batch(take.get(), 1);
-  node_.keys().Submit(batch, [take = std::move(take), done = std::move(done)](size_t) mutable {
-    if (take->status.ok()) {
-      done(Stamp(take->results[0].number));
-    } else {
-      done(absl::UnavailableError(take->status.message()));
-    }
-  });
+  node_.keys().Submit(batch,
+                      [this, take = std::move(take), done = std::move(done)](size_t) mutable {
+                        if (take->status.ok()) {
+                          RaiseTo(last_seen_, Stamp(take->results[0].number));
+                          done(Stamp(take->results[0].number));
+                        } else {
+                          done(absl::UnavailableError(take->status.message()));
+                        }
+                      });
 }
 
 std::optional<Stamp> TimestampOracle::TakeUnderFloor(int64_t count, Time not_before) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 
@@ -44,6 +45,7 @@ class TimestampOracle {
   kv::Node& node_;
   absl::Mutex mutex_;
   Stamp last_ ABSL_GUARDED_BY(mutex_);
+  std::atomic<Stamp> last_seen_;  // Of the cluster's.
   ThreadPool raiser_{"ebbkv-tso", 1};
 };
 

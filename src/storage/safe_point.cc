@@ -58,15 +58,10 @@ Deadline Rises::Reached(Deadline time) const {
 }
 
 absl::StatusOr<std::unique_ptr<SafePointFile>> SafePointFile::Open(rocksdb::Env& env,
-                                                                   std::string path) {
-  std::unique_ptr<SafePointFile> opened(new SafePointFile(env, std::move(path)));
-  if (env.FileExists(opened->path_).IsNotFound()) return opened;
-  auto file = FloorFile::Open(env, opened->path_);
-  ABSL_RETURN_IF_ERROR(WithRemedy(file.status(), opened->path_));
-  const absl::MutexLock lock(opened->mutex_);
-  opened->file_ = *std::move(file);
-  opened->rises_ = Rises::Decode(opened->file_->note());
-  return opened;
+                                                                   const std::string& path) {
+  auto file = FloorFile::Open(env, path);
+  ABSL_RETURN_IF_ERROR(WithRemedy(file.status(), path));
+  return std::unique_ptr<SafePointFile>(new SafePointFile(*std::move(file)));
 }
 
 absl::StatusOr<Rises> SafePointFile::Read(rocksdb::Env& env, const std::string& path) {
@@ -84,9 +79,6 @@ Rises SafePointFile::rises() const {
 absl::Status SafePointFile::Raise(Rises::Rise rise, Millis span) {
   const absl::MutexLock lock(mutex_);
   if (rise.to <= rises_.safe_point()) return absl::OkStatus();
-  if (file_ == nullptr) {
-    ABSL_ASSIGN_OR_RETURN(file_, FloorFile::Open(env_, path_));
-  }
   Rises raised = rises_;
   raised.Add(rise, span);
   ABSL_RETURN_IF_ERROR(file_->Write(rise.to, raised.Encode()));

@@ -38,8 +38,9 @@ class Rises {
 // it waits for no other write. Thread-safe.
 class SafePointFile {
  public:
-  // The file is made at the first Raise(). `env` must outlive the result.
-  static absl::StatusOr<std::unique_ptr<SafePointFile>> Open(rocksdb::Env& env, std::string path);
+  // Creates the file if it is missing.
+  static absl::StatusOr<std::unique_ptr<SafePointFile>> Open(rocksdb::Env& env,
+                                                             const std::string& path);
   static absl::StatusOr<Rises> Read(rocksdb::Env& env, const std::string& path);
 
   Rises rises() const;
@@ -47,10 +48,9 @@ class SafePointFile {
   absl::Status Raise(Rises::Rise rise, Millis span);
 
  private:
-  SafePointFile(rocksdb::Env& env, std::string path) : env_(env), path_(std::move(path)) {}
+  explicit SafePointFile(std::unique_ptr<FloorFile> file)
+      : file_(std::move(file)), rises_(Rises::Decode(file_->note())) {}
 
-  rocksdb::Env& env_;
-  const std::string path_;
   mutable absl::Mutex mutex_;
   std::unique_ptr<FloorFile> file_ ABSL_GUARDED_BY(mutex_);
   Rises rises_ ABSL_GUARDED_BY(mutex_);

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "absl/strings/str_cat.h"
+#include "etcdserverpb.pb.h"
 #include "tikv/errors.h"
 #include "tikv/greeting.h"
 #include "tikv/routes.h"
@@ -97,6 +98,18 @@ struct Directory {
       if (node.id() == leader || !response.has_leader()) {
         *response.mutable_leader() = *response.mutable_etcd_leader() = member;
       }
+    }
+  }
+
+  void MemberList(const etcdserverpb::MemberListRequest&,
+                  etcdserverpb::MemberListResponse& response) const {
+    pdpb::GetMembersResponse all;
+    GetMembers({}, all);
+    for (const pdpb::Member& member : all.members()) {
+      auto& listed = *response.add_members();
+      listed.set_id(member.member_id());
+      listed.set_name(member.name());
+      *listed.mutable_client_urls() = member.client_urls();
     }
   }
 
@@ -267,6 +280,7 @@ void AddPlacementRoutes(rpc::Router& router, placement::Placement& placement,
   pd.Add("/pdpb.PD/QueryRegion", &Directory::QueryRegion, Arity::kStream);
   pd.Add("/pdpb.PD/ScanRegions", &Directory::ScanRegions);
   pd.Add("/pdpb.PD/BatchScanRegions", &Directory::BatchScanRegions);
+  pd.Add("/etcdserverpb.Cluster/MemberList", &Directory::MemberList);
   pd.Add("/keyspacepb.Keyspace/LoadKeyspace", &Directory::LoadKeyspace);
 
   pd.Add<pdpb::GetClusterInfoRequest, pdpb::GetClusterInfoResponse>(

@@ -5,6 +5,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "base/units.h"
 #include "tikv/txn_operation.h"
 
 namespace ebbkv::tikv {
@@ -36,6 +37,18 @@ absl::StatusOr<mvcc::Lock> LockFor(Scope& scope, const auto& request) {
   ABSL_RETURN_IF_ERROR(CheckCount(request.mutations_size(), kMaxMutations, "mutations"));
   if (request.start_version() == 0) {
     return absl::InvalidArgumentError("the transaction has no start; take a timestamp for it");
+  }
+  // Each lock names the primary, and that one's may name all the keys.
+  int64_t bytes = request.mutations_size() * std::ssize(request.primary_lock());
+  if constexpr (requires { request.secondaries(); }) {
+    for (const std::string& key : request.secondaries()) {
+      bytes += request.use_async_commit() ? std::ssize(key) : 0;
+    }
+  }
+  if (bytes > kMaxPrewriteBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the locks would name over ", FormatBytes(kMaxPrewriteBytes),
+                     " of keys; use shorter or fewer keys, or turn async commit off"));
   }
   ABSL_ASSIGN_OR_RETURN(std::string primary, NamedKey(scope, request.primary_lock()));
   return mvcc::Lock{.start = Stamp(request.start_version()),
@@ -77,10 +90,14 @@ absl::StatusOr<std::vector<mvcc::Mutation>> MutationsOf(Scope& scope,
     if (std::ssize(sent.value()) > kMaxValueBytes || bytes > kMaxPrewriteBytes) {
       return EntryTooLarge(bytes, scope.route());
     }
+    const auto index = static_cast<int>(mutations.size());
     mvcc::Mutation& mutation = mutations.emplace_back();
     ABSL_ASSIGN_OR_RETURN(mutation.key, WritableKey(scope, sent.key()));
     ABSL_ASSIGN_OR_RETURN(mutation.op, MutationOp(sent.op()));
     mutation.value = std::move(*sent.mutable_value());
+    mutation.was_locked =
+        index < request.pessimistic_actions_size() &&
+        request.pessimistic_actions(index) == kvrpcpb::PrewriteRequest::DO_PESSIMISTIC_CHECK;
     if (request.assertion_level() != 0 && sent.assertion() != kvrpcpb::None) {
       const bool exists = sent.assertion() == kvrpcpb::Exist;
       mutation.belief = exists ? mvcc::Belief::kExists : mvcc::Belief::kAbsent;
@@ -159,6 +176,9 @@ Planned Plan(Scope& scope, PessimisticLockRequest& request, PessimisticLockRespo
     if (forced) {
       AddLockResults(reply, keys, response);
       return;
+    }
+    if (reply.lock_was_released) {
+      response.mutable_errors(0)->mutable_locked()->set_duration_to_last_update_ms(1);
     }
     for (mvcc::Row& row : reply.rows) {
       if (with_values) response.add_values(std::move(row.value));

@@ -86,7 +86,8 @@ class Errand : public std::enable_shared_from_this<Errand> {
       *snapshot = std::min(*snapshot, now);
     }
     const Stamp latest = LatestOf(*step_);
-    if (latest.time() <= now.time()) {
+    // A least commit is one above a timestamp.
+    if (latest <= (snapshot != nullptr ? now : mvcc::After(now))) {
       Send();
       return;
     }
@@ -173,9 +174,19 @@ class Errand : public std::enable_shared_from_this<Errand> {
     if (links_.clock.Elapsed() >= wait_until_ || ++wakings_ > kMaxWakings) return false;
     Waits::Waiter waiter{mvcc::StartOf(*step_), wants_lock, wait_until_,
                          [self = shared_from_this()](std::vector<Wait> deadlock) {
-                           deadlock.empty() ? self->Send() : self->GiveWay(std::move(deadlock));
+                           deadlock.empty() ? self->Wake() : self->GiveWay(std::move(deadlock));
                          }};
     return waits_.Add(key, holder, mark_, waiter);
+  }
+
+  void Wake() {
+    const auto* acquire = std::get_if<mvcc::Acquire>(step_.get());
+    if (acquire == nullptr || acquire->despite_conflict) {
+      Send();
+      return;
+    }
+    reply_.lock_was_released = links_.clock.Elapsed() < wait_until_;
+    done_(std::move(reply_));
   }
 
   void GiveWay(std::vector<Wait> deadlock) {

@@ -13,6 +13,9 @@ namespace ebbkv::txn {
 
 struct Reply : mvcc::Answer {
   std::vector<Wait> deadlock;  // With a fault of that kind, whose wait comes first.
+  // With a fault of a lock. An Acquire that has waited is not sent again, unless it is to lock
+  // despite a conflict: its client may have gone meanwhile, and would leave the lock behind.
+  bool lock_was_released = false;
 };
 
 struct Terms {

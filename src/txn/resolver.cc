@@ -1,6 +1,7 @@
 #include "txn/resolver.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "absl/status/status_macros.h"
@@ -11,6 +12,8 @@ namespace ebbkv::txn {
 namespace {
 
 constexpr int64_t kLocksInPage = 1024;
+// Each may hold the largest value.
+constexpr size_t kSecondariesInCheck = 64;
 
 mvcc::CheckPrimary ForcedCheck(const mvcc::Lock& lock) {
   return {.start = lock.start,
@@ -34,17 +37,27 @@ absl::StatusOr<Reply> Resolver::Insist(mvcc::Command step) {
 absl::StatusOr<Reply> Resolver::FinishAsync(const mvcc::Lock& lock) {
   mvcc::CheckPrimary check = ForcedCheck(lock);
   Stamp commit = lock.min_commit;
-  // One at a time, since only their regions know where they are.
-  for (const std::string& key : lock.secondaries) {
-    ABSL_ASSIGN_OR_RETURN(const Reply other, Insist(mvcc::CheckSecondaries{lock.start, {key}}));
-    if (other.fate != mvcc::Fate::kOpen) {
-      commit = other.commit;
+  std::vector<std::string> keys = lock.secondaries;
+  std::ranges::sort(keys);
+  for (std::span rest(keys); !rest.empty();) {
+    ABSL_ASSIGN_OR_RETURN(const std::string end, courier_.links().end_of_region(rest[0].substr(1)));
+    mvcc::CheckSecondaries some{lock.start};
+    for (; !rest.empty() && some.keys.size() < kSecondariesInCheck &&
+           (end.empty() || rest[0].substr(1) < end);
+         rest = rest.subspan(1)) {
+      some.keys.push_back(std::move(rest[0]));
+    }
+    ABSL_ASSIGN_OR_RETURN(const Reply others, Insist(std::move(some)));
+    if (others.fate != mvcc::Fate::kOpen) {
+      commit = others.commit;
       break;
     }
-    // Its region has declined, so the owner commits in two phases, at the primary.
-    check.ignore_async = !other.rows.front().lock->async;
+    for (const mvcc::Row& other : others.rows) {
+      commit = std::max(commit, other.lock->min_commit);
+      check.ignore_async |= !other.lock->async;
+    }
+    // A region has declined, so the owner commits in two phases, at the primary.
     if (check.ignore_async) return Insist(check);
-    commit = std::max(commit, other.rows.front().lock->min_commit);
   }
   Page primary = {{.key = lock.primary, .lock = lock}};
   ABSL_RETURN_IF_ERROR(CarryOut({{lock.start, commit}}, primary));
@@ -78,8 +91,21 @@ absl::Status Resolver::CarryOut(const Verdicts& verdicts, Page& locks) {
 
 absl::Status Resolver::Carry(const Verdicts& verdicts, const KeyRange& range) {
   if (verdicts.empty()) return absl::OkStatus();
-  return ForEachPage(range, verdicts.rbegin()->first,
-                     [&](Page& locks) { return CarryOut(verdicts, locks); });
+  return ForEachPage(range, verdicts.rbegin()->first, [&](Page& locks) -> absl::Status {
+    // Rust's client takes a missing pessimistic lock for the end of its whole transaction.
+    Verdicts checked;
+    for (const mvcc::Row& row : locks) {
+      const mvcc::Lock& lock = *row.lock;
+      const auto told = verdicts.find(lock.start);
+      if (told == verdicts.end()) continue;
+      if (told->second != Stamp()) {
+        checked.insert(*told);
+      } else {
+        ABSL_RETURN_IF_ERROR(End(row, checked));
+      }
+    }
+    return CarryOut(checked, locks);
+  });
 }
 
 absl::Status Resolver::Release(mvcc::Release release, const KeyRange& range) {
@@ -93,7 +119,8 @@ absl::Status Resolver::Release(mvcc::Release release, const KeyRange& range) {
 }
 
 absl::StatusOr<Stamp> Resolver::ForceVerdict(const mvcc::Lock& lock) {
-  ABSL_ASSIGN_OR_RETURN(Reply reply, Insist(ForcedCheck(lock)));
+  // The only fault is that its prewrites disagree on the primary, so that it has none to commit by.
+  ABSL_ASSIGN_OR_RETURN(Reply reply, courier_.Call(ForcedCheck(lock)));
   if (!reply.rows.empty()) {
     ABSL_ASSIGN_OR_RETURN(reply, FinishAsync(*reply.rows.front().lock));
   }
@@ -102,18 +129,26 @@ absl::StatusOr<Stamp> Resolver::ForceVerdict(const mvcc::Lock& lock) {
                                      " is still locked; try again"));
 }
 
+absl::Status Resolver::End(const mvcc::Row& row, Verdicts& verdicts) {
+  const mvcc::Lock& lock = *row.lock;
+  if (lock.kind == mvcc::Lock::Kind::kPessimistic) {
+    // Its owner may have gone on with another primary. If it has prewritten the key meanwhile,
+    // it commits after the timestamp at which the lock was found.
+    return Insist(mvcc::Release{lock.start, mvcc::kEndOfTime, {row.key}}).status();
+  }
+  if (!verdicts.contains(lock.start)) {
+    ABSL_ASSIGN_OR_RETURN(verdicts[lock.start], ForceVerdict(lock));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Resolver::SweepPage(Page& locks, Stamp before, Stamp& cleared) {
   Verdicts verdicts;
   for (const mvcc::Row& row : locks) {
-    const mvcc::Lock& lock = *row.lock;
-    if (lock.start >= before) {
-      cleared = std::min(cleared, lock.start);
-    } else if (lock.kind == mvcc::Lock::Kind::kPessimistic) {
-      // Its owner may have gone on with another primary. If it has prewritten the key meanwhile,
-      // it commits after this sweep's timestamp.
-      ABSL_RETURN_IF_ERROR(Insist(mvcc::Release{lock.start, mvcc::kEndOfTime, {row.key}}).status());
-    } else if (!verdicts.contains(lock.start)) {
-      ABSL_ASSIGN_OR_RETURN(verdicts[lock.start], ForceVerdict(lock));
+    if (row.lock->start >= before) {
+      cleared = std::min(cleared, row.lock->start);
+    } else {
+      ABSL_RETURN_IF_ERROR(End(row, verdicts));
     }
   }
   return CarryOut(verdicts, locks);

@@ -23,7 +23,7 @@ class Resolver {
   // other keys have. The reply is that of a CheckPrimary.
   absl::StatusOr<Reply> FinishAsync(const mvcc::Lock& lock);
 
-  // These two take a range within one region.
+  // These two take a range within one region. A rollback is checked at the primary.
   absl::Status Carry(const Verdicts& verdicts, const KeyRange& range);
   // As `release`, for all its locks in the range.
   absl::Status Release(mvcc::Release release, const KeyRange& range);
@@ -42,6 +42,8 @@ class Resolver {
   absl::Status CarryOut(const Verdicts& verdicts, Page& locks);
   // Unset for a rollback.
   absl::StatusOr<Stamp> ForceVerdict(const mvcc::Lock& lock);
+  // Drops a pessimistic lock. For any other, it adds the transaction's verdict.
+  absl::Status End(const mvcc::Row& row, Verdicts& verdicts);
   absl::Status SweepPage(Page& locks, Stamp before, Stamp& cleared);
   // A fault is an error.
   absl::StatusOr<Reply> Insist(mvcc::Command step);

@@ -30,12 +30,14 @@ def run_module(module: str, node: Node, **settings: object) -> None:
     assert re.search(r"ok\. [1-9]\d* passed", result.stdout), f"no test is in {module}"
 
 
-@pytest.mark.parametrize("module", ["raw", "coprocessor", "keyspaces", "client_bugs"])
+@pytest.mark.parametrize(
+    "module", ["raw", "coprocessor", "keyspaces", "client_bugs", "transactions"]
+)
 def test_api_v1(node, module):
     run_module(module, node)
 
 
-@pytest.mark.parametrize("module", ["raw", "coprocessor", "resume"])
+@pytest.mark.parametrize("module", ["raw", "coprocessor", "resume", "transactions"])
 def test_api_v2(node, tools, module):
     tools.text("keyspace", "create", "app")
     run_module(module, node, EBBKV_KEYSPACE="app")

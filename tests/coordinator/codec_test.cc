@@ -133,13 +133,14 @@ TEST(CodecTest, EachFieldOfASnapshotReadArrives) {
 }
 
 TEST(CodecTest, EachFieldOfALockingStepArrives) {
-  const mvcc::Mutation sent{"k", mvcc::Mutation::Op::kInsert, "v", mvcc::Belief::kAbsent, kTwo};
+  const mvcc::Mutation sent{"k", mvcc::Mutation::Op::kInsert, "v", mvcc::Belief::kAbsent, true,
+                            kTwo};
   const auto [lock, mutations, one_phase, max_commit, voucher] =
       TravelAsStep(mvcc::Prewrite{kLock, {sent}, true, kOne, {7, kTwo}});
-  const auto& [key, op, value, belief, for_update] = mutations.at(0);
+  const auto& [key, op, value, belief, was_locked, for_update] = mutations.at(0);
   EXPECT_TRUE(lock.Encode() == kLock.Encode() && one_phase && max_commit == kOne &&
               voucher.gate == 7 && voucher.stamp == kTwo);
-  EXPECT_TRUE(key == "k" && op == sent.op && value == "v" && belief == sent.belief &&
+  EXPECT_TRUE(key == "k" && op == sent.op && value == "v" && belief == sent.belief && was_locked &&
               for_update == kTwo);
   for (int flag = 0; flag < 3; ++flag) {
     const auto [wanted, wants, with_values, only_existing, despite] =

@@ -188,7 +188,8 @@ Exchange::Outcome SimClient::Commit() {
   mvcc::Prewrite all{.lock = lock_, .one_phase = true};
   for (const auto& [key, value] : values_) {
     using Op = mvcc::Mutation::Op;
-    all.mutations.push_back({key, value ? Op::kPut : Op::kDelete, value.value_or("")});
+    all.mutations.push_back({key, value ? Op::kPut : Op::kDelete, value.value_or(""),
+                             mvcc::Belief::kNone, lock_.for_update != Stamp()});
   }
   if (stage_.Roll(3) == 0) {
     // This fails if the keys are in several regions.

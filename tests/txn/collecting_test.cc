@@ -138,6 +138,34 @@ TEST_F(CollectingTest, ALockThatASweepHasSparedIsSweptLater) {
   EXPECT_EQ(All(Now()), "a=1 b=1");
 }
 
+TEST_F(CollectingTest, LocksThatDisagreeOnTheirPrimaryDoNotStopTheSafePoint) {
+  const auto prewrite = [&](Stamp start, const std::string& name, const std::string& primary) {
+    mvcc::Prewrite one = Puts(start, {name}, "1");
+    one.lock.primary = Key(primary);
+    Do(one);
+  };
+  const Stamp strayed = Now();
+  mvcc::Acquire late = Locks(strayed, "b");
+  late.lock.primary = Key("given up");
+  Do(late);
+  prewrite(strayed, "a", "b");
+  const Stamp confused = Now();
+  prewrite(confused, "c", "d");
+  prewrite(confused, "d", "c");
+  ASSERT_OK(service().AdvanceSafePoint(Now()).status());
+  EXPECT_EQ(All(Now()), "");
+}
+
+TEST_F(CollectingTest, LockingAnExpiredKeyDoesNotKeepItsValueOnDisk) {
+  options.reclaim.slack = 0;
+  Put("k", "a-secret-value", 1s);
+  for (int i = 0; i < 6; ++i) {
+    Rest(kHistory / 2);
+    Apply(Op::kKeep, "k");
+  }
+  EXPECT_FALSE(AnyFileContains(path(), "a-secret-value"));
+}
+
 TEST_F(CollectingTest, AStoreWithNothingToCollectWritesNothing) {
   Put("k", "v");
   Rest(2 * kHistory);

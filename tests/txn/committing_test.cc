@@ -175,14 +175,55 @@ TEST_F(CommittingTest, AnAsyncTransactionWhoseSecondKeyWasDeclinedIsRolledBack) 
 // Rust's client lists such a key among the secondaries.
 TEST_F(CommittingTest, AnAsyncTransactionStaysCommittedThoughAKeyWasOnlyChecked) {
   const Stamp start = Now();
-  Do(Async(start, "a"));
-  Get("b", Now());
+  const Stamp commit = Do(Async(start, "a")).min_commit;
   mvcc::Prewrite check = Async(start, "b");
   check.mutations.front().op = Op::kCheckAbsent;
-  const Stamp commit = Do(check).min_commit;
+  Do(check);
   clock.Advance(kLockTtl + 1s);
   EXPECT_EQ(Check(start).commit, commit);
   EXPECT_EQ(All(Now()), "a=new");
+}
+
+// Go's client does not list it, so others may commit the transaction without asking about it.
+TEST_F(CommittingTest, AKeyThatIsOnlyCheckedNeitherMovesNorDeclinesAnAsyncCommit) {
+  const Stamp start = Now();
+  const Stamp commit = Do(Async(start, "a")).min_commit;
+  mvcc::Prewrite check = Async(start, "c");
+  check.mutations.front().op = Op::kCheckAbsent;
+  check.max_commit = Now();
+  Get("c", Now());
+  EXPECT_THAT(Do(check).min_commit, testing::AllOf(testing::Gt(start), testing::Le(commit)));
+
+  Do(mvcc::Commit{start, commit, {Key("a")}});
+  EXPECT_EQ(FaultOf(Do(mvcc::Commit{start, Now(), {Key("a")}})), Why::kCommitted);
+}
+
+TEST_F(CommittingTest, ARepeatedAsyncPrewriteIsNotRefusedForItsAge) {
+  const Stamp start = Now();
+  const Stamp later = Now();
+  ASSERT_OK(service().AdvanceSafePoint(start).status());
+  const Stamp commit = Do(Async(start, "a")).min_commit;
+  ASSERT_OK(service().AdvanceSafePoint(later).status());
+  EXPECT_EQ(Do(Async(start, "a")).min_commit, commit);
+}
+
+TEST_F(CommittingTest, APrimaryThatWasTakenForDeadCannotBePrewritten) {
+  const Stamp start = Now();
+  Do(Locks(start, "a"));
+  const mvcc::CheckPrimary check{
+      .start = start, .primary = Key("a"), .now = mvcc::kEndOfTime, .for_pessimistic = true};
+  ASSERT_EQ(Do(check).fate, Fate::kPessimisticExpired);
+  mvcc::Prewrite prewrite = Puts(start, {"a"}, "1");
+  prewrite.mutations.front().was_locked = true;
+  EXPECT_EQ(FaultOf(Do(prewrite)), Why::kLockMissing);
+}
+
+TEST_F(CommittingTest, AClientsWordCannotRollBackWhatHasCommitted) {
+  const Stamp start = Now();
+  Do(Puts(start, {"a", "b"}, "1"));
+  Do(mvcc::Commit{start, Now(), {Key("a")}});
+  ASSERT_OK(service().resolver().Carry({{start, Stamp()}}, kv::Keyspace::TxnV1().Range()));
+  EXPECT_EQ(All(Now()), "a=1 b=1");
 }
 
 TEST_F(CommittingTest, ALostPessimisticLockIsNoLicenceToOverwrite) {

@@ -87,12 +87,18 @@ TEST_F(WaitsTest, PastTheLimitNoOneWaits) {
 
 using WaitingTest = TxnTest;
 
-TEST_F(WaitingTest, ALockIsHandedOnWithoutTimePassing) {
-  const Stamp first = Now();
-  Do(Locks(first, "k"));
-  auto second = Begin(Locks(Now(), "k"), 1s);
-  Do(mvcc::Release{first, first, {Key("k")}});
-  EXPECT_EQ(FaultOf(*second.get()), std::nullopt);
+TEST_F(WaitingTest, AWaiterIsToldToAskAgainAndOnlyAFairOneIsHandedTheLock) {
+  for (const bool fair : {false, true}) {
+    const Stamp first = Now();
+    ASSERT_EQ(FaultOf(Do(Locks(first, "k"))), std::nullopt);
+    mvcc::Acquire acquire = Locks(Now(), "k");
+    acquire.despite_conflict = fair;
+    auto second = Begin(acquire, 1s);
+    Do(mvcc::Release{first, first, {Key("k")}});
+    const Reply reply = *second.get();
+    EXPECT_EQ(reply.faults.empty(), fair);
+    EXPECT_EQ(reply.lock_was_released, !fair);
+  }
 }
 
 TEST_F(WaitingTest, AReaderGetsTheCommitThatItWaitedFor) {

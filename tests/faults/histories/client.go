@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -82,6 +83,10 @@ func outcomeOf(err error) outcome {
 		if failure.Op == "dial" {
 			return refused
 		}
+		return uncertain
+	}
+	// go-redis unwraps the error of a connection that breaks during its handshake.
+	if _, ok := errors.AsType[*os.SyscallError](err); ok {
 		return uncertain
 	}
 	switch {

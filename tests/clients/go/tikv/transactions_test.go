@@ -11,6 +11,7 @@ import (
 	"github.com/tikv/client-go/v2/oracle"
 	gotikv "github.com/tikv/client-go/v2/tikv"
 	"github.com/tikv/client-go/v2/tikvrpc"
+	etcd "go.etcd.io/etcd/client/v3"
 )
 
 func TestTransactionalKeysAreApartFromAllOthers(t *testing.T) {
@@ -69,6 +70,12 @@ func TestTransactionsAreRefusedWithTheCause(t *testing.T) {
 	refusal := must(openStore(t).stub.KvGet(db.ctx, openStore(t).addressed(future).(*kvrpcpb.GetRequest)))
 	expect(t, strings.Contains(refusal.Error.Abort, "ahead of the cluster's"), true)
 
+	crowded := db.beginPessimistic()
+	must(crowded.lock(strings.Repeat("p", maxKeyBytes), kv.LockNoWait))
+	wish := kv.NewLockCtx(db.now(), kv.LockNoWait, time.Now())
+	expectError(t, crowded.LockKeys(db.ctx, wish, bytesOf(numbered("", 3000)...)...), "shorter or fewer keys")
+	check(crowded.Rollback())
+
 	expectError(t, db.begin(gotikv.WithPipelinedMemDB()).set("c", "1").commit(), "pipelined")
 	expect(t, db.begin().keys(), nil)
 }
@@ -82,6 +89,14 @@ func TestAScanBelowTheSafePointIsNotTakenForEmpty(t *testing.T) {
 	reply := must(s.stub.KvScan(s.ctx, scan))
 	expect(t, strings.Contains(reply.Error.Abort, "below the safe point"), true)
 	expect(t, reply.Pairs[0].Error, reply.Error)
+}
+
+// Go's client reads the safe point from the members that this gives, and logs a failure.
+func TestEtcdsMembersAreTheNodes(t *testing.T) {
+	client := must(etcd.New(etcd.Config{Endpoints: list(address)}))
+	defer client.Close()
+	check(client.Sync(t.Context()))
+	expect(t, client.Endpoints(), list("http://"+address))
 }
 
 func TestAKeyspaceWithTransactionsIsDroppedOnlyWhenInsistedOn(t *testing.T) {

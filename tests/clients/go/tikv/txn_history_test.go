@@ -32,11 +32,9 @@ func TestTheSafePointAndItsHolds(t *testing.T) {
 	expect(t, len(must(gotikv.StoreProbe{KVStore: db.KVStore}.ScanLocks(db.ctx, nil, []byte("z"), present))), 0)
 	expect(t, db.begin().keys(), list("a", "p"))
 
-	// This client has not heard of the safe point, so the refusal is the node's.
-	_, err := db.GetSnapshot(held).Iter(nil, nil)
-	if err == nil {
-		t.Fatal("a scan below the safe point has succeeded")
-	}
+	// A new client reads the safe point as it starts.
+	fresh := openDatabase(t)
+	waitUntil(t, "the client knows", func() bool { return fresh.CheckVisibility(held) != nil && fresh.CheckVisibility(present) == nil })
 }
 
 func TestAKeyspacesTTLCountsFromTheCommit(t *testing.T) {

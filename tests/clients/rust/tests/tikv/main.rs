@@ -11,3 +11,4 @@ mod raw;
 mod resume;
 mod support;
 mod tls;
+mod transactions;
