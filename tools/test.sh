@@ -27,11 +27,12 @@ cmd_races() {
   local dir=$ROOT/build/races
   say "The threaded tests under TSan"
   configure "$dir" -DEBBKV_SANITIZE=thread
-  cmake --build "$dir" --target coordinator_test cluster_test kv_test
+  cmake --build "$dir" --target coordinator_test cluster_test kv_test txn_test
   export TSAN_OPTIONS=halt_on_error=1
   "$dir/tests/coordinator_test" --gtest_brief=1
   "$dir/tests/cluster_test" --gtest_brief=1 --gtest_filter='MemberTest.*'
   "$dir/tests/kv_test" --gtest_brief=1 --gtest_filter='DbTest.*:DurabilityTest.*:*Traversal*'
+  "$dir/tests/txn_test" --gtest_brief=1 --gtest_filter='CommittingTest.*:WaitingTest.*'
 }
 
 # run_fuzzer LIBFUZZER_ARGUMENTS...

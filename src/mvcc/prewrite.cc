@@ -81,18 +81,18 @@ class Prewriter {
       if (outcome) return Repeat(key, *outcome);
       // Whoever has dropped its lock may have taken the transaction for dead.
       if (mutation.was_locked) return work_.Fail({Fault::Kind::kLockMissing, key});
-      if (lock) return work_.Fail({Fault::Kind::kLocked, key, *std::move(lock)});
     }
     if (mutation.locked_for_update != Stamp() &&
-        (!lock || lock->for_update != mutation.locked_for_update)) {
+        (!is_own || lock->for_update != mutation.locked_for_update)) {
       return work_.Fail({Fault::Kind::kLockMissing, key});
     }
 
     // Whatever the client asks for, a key that it has not kept locked is checked from its start.
     ABSL_ASSIGN_OR_RETURN(const Version newest, work_.FindNewest(key));
-    if (!lock && newest.touched > start()) {
+    if (!is_own && newest.touched > start()) {
       return work_.Fail({Fault::Kind::kConflict, key, {}, newest.touched_by, newest.touched});
     }
+    if (lock && !is_own) return work_.Fail({Fault::Kind::kLocked, key, *std::move(lock)});
     const bool exists = newest.IsSeenBy(lock ? std::max(start(), lock->for_update) : start());
     if (exists &&
         (mutation.op == Mutation::Op::kInsert || mutation.op == Mutation::Op::kCheckAbsent)) {

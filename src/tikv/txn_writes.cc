@@ -19,6 +19,8 @@ constexpr int64_t kMaxPrewriteBytes = 2 * kMaxValueBytes;
 constexpr int kMaxMutations = 64 * 1024;
 // As in TiKV. The client then finds out whether the lock's owner lives, and asks again.
 constexpr Millis kLongestLockWait{1000};
+// A client that is told of a lock sleeps for long, and keeps its own locks meanwhile.
+constexpr Millis kPrewriteWait{250};
 
 absl::StatusOr<std::string> WritableKey(Scope& scope, std::string_view key) {
   ABSL_ASSIGN_OR_RETURN(kv::Key ours, scope.Key(key));
@@ -151,7 +153,7 @@ Planned Plan(Scope& scope, kvrpcpb::PrewriteRequest& request, kvrpcpb::PrewriteR
       response.set_min_commit_ts(reply.min_commit.bits());
     }
   };
-  return SendStep(std::move(prewrite), {.guards = scope.WriteGuards()}, response, fill);
+  return SendStep(std::move(prewrite), {kPrewriteWait, scope.WriteGuards()}, response, fill);
 }
 
 Planned Plan(Scope& scope, PessimisticLockRequest& request, PessimisticLockResponse& response) {

@@ -155,22 +155,26 @@ class Errand : public std::enable_shared_from_this<Errand> {
     });
   }
 
+  // Its key and its holder, which is unset unless the lock is worth waiting for.
+  std::pair<std::string, Stamp> LockInTheWay() const {
+    if (std::holds_alternative<mvcc::Read>(*step_)) {
+      for (const mvcc::Row& row : reply_.rows) {
+        if (row.lock) return {row.key, row.lock->start};
+      }
+    }
+    if (reply_.faults.empty() || reply_.faults.front().kind != Fault::Kind::kLocked) return {};
+    const Fault& met = reply_.faults.front();
+    // A prewrite waits only for an older transaction, so that no two wait for each other.
+    const bool would_cross =
+        std::holds_alternative<mvcc::Prewrite>(*step_) && met.lock.start > mvcc::StartOf(*step_);
+    return {met.key, would_cross ? Stamp() : met.lock.start};
+  }
+
   // False if the reply stands as it is.
   bool WaitForLock() {
-    std::string key;
-    Stamp holder;
+    const auto [key, holder] = LockInTheWay();
+    if (holder == Stamp()) return false;
     const bool wants_lock = std::holds_alternative<mvcc::Acquire>(*step_);
-    if (wants_lock) {
-      if (reply_.faults.empty() || reply_.faults.front().kind != Fault::Kind::kLocked) return false;
-      key = reply_.faults.front().key;
-      holder = reply_.faults.front().lock.start;
-    } else {
-      const auto locked = std::ranges::find_if(
-          reply_.rows, [](const mvcc::Row& row) { return row.lock.has_value(); });
-      if (locked == reply_.rows.end() || !std::holds_alternative<mvcc::Read>(*step_)) return false;
-      key = locked->key;
-      holder = locked->lock->start;
-    }
     if (links_.clock.Elapsed() >= wait_until_ || ++wakings_ > kMaxWakings) return false;
     Waits::Waiter waiter{mvcc::StartOf(*step_), wants_lock, wait_until_,
                          [self = shared_from_this()](std::vector<Wait> deadlock) {

@@ -19,7 +19,7 @@ struct Reply : mvcc::Answer {
 };
 
 struct Terms {
-  Millis wait{0};  // For a Read or an Acquire that meets a lock.
+  Millis wait{0};  // For a Read, a Prewrite or an Acquire that meets a lock.
   std::vector<kv::Guard> guards;
 };
 

@@ -27,7 +27,7 @@ class Waits {
 
   struct Waiter {
     Stamp start;
-    bool wants_lock;  // Otherwise it only reads, and is part of no deadlock.
+    bool wants_lock;  // Otherwise its wait is brief, and counts in no deadlock.
     Elapsed until;
     Resume resume;
   };

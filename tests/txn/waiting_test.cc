@@ -101,6 +101,16 @@ TEST_F(WaitingTest, AWaiterIsToldToAskAgainAndOnlyAFairOneIsHandedTheLock) {
   }
 }
 
+TEST_F(WaitingTest, APrewriteWaitsOnlyForAnOlderTransaction) {
+  const Stamp older = Now();
+  const Stamp holder = Now();
+  Do(Puts(holder, {"k"}, "v"));
+  EXPECT_EQ(FaultOf(*Begin(Puts(older, {"k"}, "v"), 1s).get()), Why::kLocked);
+  auto younger = Begin(Puts(Now(), {"k"}, "v"), 1s);
+  Do(mvcc::Commit{holder, Now(), {Key("k")}});
+  EXPECT_EQ(FaultOf(*younger.get()), Why::kConflict);
+}
+
 TEST_F(WaitingTest, AReaderGetsTheCommitThatItWaitedFor) {
   const Stamp start = Now();
   Do(Puts(start, {"k"}, "v"));
