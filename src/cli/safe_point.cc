@@ -1,8 +1,11 @@
 // `safe-point show`, `hold` and `release`.
 
+#include <nlohmann/json.hpp>
+
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
+#include "base/time.h"
 #include "cli/output.h"
 #include "cli/session.h"
 #include "cli/tools.h"

@@ -254,8 +254,9 @@ void EncodeAnswer(kv::Request& request, GuardToToken token_of, pb::Fields& out) 
 void DecodeAnswer(pb::Fields& in, TokenToGuard restore, kv::Request& request) {
   Reader read(in, restore);
   read(request.status, request.now, request.results);
-  if (HasAnswer(request))
+  if (HasAnswer(request)) {
     read(*(request.results.front().answer = std::make_unique<mvcc::Answer>()));
+  }
 }
 
 }  // namespace ebbkv::coordinator

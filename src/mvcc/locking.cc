@@ -9,6 +9,14 @@
 namespace ebbkv::mvcc {
 namespace {
 
+// The request that `lock` is from may be older than the one that has left `held`.
+void KeepNewer(const Lock& held, Stamp asked_for_update, Lock& lock) {
+  if (held.for_update > asked_for_update) lock.primary = held.primary;
+  lock.for_update = std::max(lock.for_update, held.for_update);
+  lock.ttl = std::max(lock.ttl, held.ttl);
+  lock.min_commit = std::max(lock.min_commit, held.min_commit);
+}
+
 absl::Status AcquireOne(const Acquire& acquire, const Acquire::Want& want, Workspace& work) {
   const std::string& key = want.key;
   Lock lock = acquire.lock;
@@ -41,12 +49,7 @@ absl::Status AcquireOne(const Acquire& acquire, const Acquire::Want& want, Works
   if (conflicts) row.commit = newest.touched;
   if (row.found && (acquire.with_values || conflicts)) row.value = std::move(newest.value);
 
-  if (held) {
-    if (held->for_update > acquire.lock.for_update) lock.primary = held->primary;
-    lock.for_update = std::max(lock.for_update, held->for_update);
-    lock.ttl = std::max(lock.ttl, held->ttl);
-    lock.min_commit = std::max(lock.min_commit, held->min_commit);
-  }
+  if (held) KeepNewer(*held, acquire.lock.for_update, lock);
   if (row.found || !acquire.only_existing) work.PutLock(key, lock);
   work.answer().rows.push_back(std::move(row));
   return absl::OkStatus();

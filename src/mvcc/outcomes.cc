@@ -5,6 +5,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "mvcc/outcome_end.h"
 #include "mvcc/workspace.h"
 
 namespace ebbkv::mvcc {
@@ -57,10 +58,11 @@ absl::Status CommitKey(const Commit& commit, const std::string& key, Trace trace
       trace.Is(Outcome::Kind::kChecked)) {
     return absl::OkStatus();
   }
-  if (!trace.outcome && !trace.lock && !work.CheckSafePoint(commit.start).ok()) {
+  if (!trace.outcome && !trace.lock &&
+      OutcomeEnd(commit.commit) <= work.source().store.safe_point()) {
     return absl::OutOfRangeError(
-        "the transaction started below the safe point, and it is no longer known whether it has "
-        "committed; read to find out, and raise --txn-history");
+        "the commit is far below the safe point, and it is no longer known whether it was made; "
+        "read to find out");
   }
   return work.Fail({Fault::Kind::kLockMissing, key});
 }

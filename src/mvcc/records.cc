@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/coding.h"
+#include "mvcc/outcome_end.h"
 
 namespace ebbkv::mvcc {
 namespace {
@@ -73,16 +74,17 @@ std::string Lock::Encode() const {
 
 absl::StatusOr<Outcome> Outcome::Decode(std::string_view bytes) {
   ByteReader reader(bytes);
-  const Stamp collectable = ReadStamp(reader);
-  const Outcome outcome{Kind{reader.Read<uint8_t>()}, Stamp(collectable.bits() - 1)};
+  ReadStamp(reader);
+  const Outcome outcome{Kind{reader.Read<uint8_t>()}, ReadStamp(reader)};
   if (!reader.ok() || outcome.kind > Kind::kChecked) return Damaged();
   return outcome;
 }
 
 std::string Outcome::Encode() const {
   std::string bytes;
-  AppendBigEndian(bytes, After(stamp).bits());
+  AppendBigEndian(bytes, OutcomeEnd(stamp).bits());
   bytes += static_cast<char>(kind);
+  AppendBigEndian(bytes, stamp.bits());
   return bytes;
 }
 

@@ -126,8 +126,9 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
     const absl::Status outcome = status.ok() ? TakeMessage() : status;
     mutex_.lock();
     reading_ = false;
-    if (!outcome.ok() && !ending_)
+    if (!outcome.ok() && !ending_) {
       ending_ = absl::IsOutOfRange(outcome) ? absl::OkStatus() : outcome;
+    }
     PumpAndUnlock();
   }
 

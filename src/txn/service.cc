@@ -62,7 +62,8 @@ void Service::WatchWaits(const GatherWaits& gather) {
   for (Millis watched{0}; waits.AwaitWaiters();) {
     std::this_thread::sleep_for(kWaitTick);
     waits.Tick();
-    if ((watched += kWaitTick) < kDeadlockPeriod) continue;
+    watched += kWaitTick;
+    if (watched < kDeadlockPeriod) continue;
     watched = Millis(0);
     // Most waits are short, and need not trouble other nodes.
     std::vector<Wait> all = waits.List();
@@ -100,7 +101,10 @@ absl::StatusOr<Ledger> Service::AdvanceSafePoint(Stamp target) {
 bool Service::HasLocks() const {
   bool found = false;
   KeyRange locks{{storage::kTxnLockClass}, {storage::kNewestClass}};
-  const auto note = [&](std::string_view, const storage::Record&) { return !(found = true); };
+  const auto note = [&](std::string_view, const storage::Record&) {
+    found = true;
+    return false;
+  };
   // A walk that gives up has passed so many deleted locks that there are surely old versions.
   return node_.store().Walk(locks, note).ok() && (found || !locks.empty());
 }

@@ -112,7 +112,9 @@ def test_old_versions_leave_the_disk_unless_they_are_held(python, start_node):
         write(tikv, k=b"third-value")
         wait_until(lambda: not is_on_disk(b"first-value"), "the first value is erased")
         state = wait_until(
-            lambda: (shown := tools.json("safe-point", "show"))["safe_point"] == str(held) and shown,
+            lambda: (
+                (shown := tools.json("safe-point", "show"))["safe_point"] == str(held) and shown
+            ),
             "the safe point reaches the hold",
         )
         assert [(hold["name"], hold["at"]) for hold in state["holds"]] == [("report", str(held))]

@@ -98,8 +98,9 @@ bool SimCluster::RunReaders(Node& node) {
   if (ran && awaits_scans) {
     // Both of the pool's threads, and this one.
     const auto all_idle = std::make_shared<std::latch>(3);
-    for (int i = 0; i < 2; ++i)
+    for (int i = 0; i < 2; ++i) {
       scan_threads.lengthy.Run([all_idle] { all_idle->arrive_and_wait(); });
+    }
     all_idle->arrive_and_wait();
   }
   return ran;

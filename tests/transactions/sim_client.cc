@@ -64,28 +64,30 @@ std::optional<Reply> SimClient::Insist(mvcc::Command step) {
       in_doubt_ |= absl::IsUnknown(answer->status()) && mvcc::Decides(step);
       return std::nullopt;
     }
-    Reply& reply = **answer;
+    const std::vector<mvcc::Row> met = LocksToResolve(step, **answer);
+    if (met.empty()) return *std::move(*answer);
     auto* read = std::get_if<mvcc::Read>(&step);
-    bool met = false;
     bool resolved = true;
-    for (const mvcc::Row& row : reply.rows) {
-      if (read == nullptr || !row.lock) continue;
-      met = true;
-      resolved &= Resolve(row.key, *row.lock, &read->snapshot);
+    for (const mvcc::Row& row : met) {
+      resolved &= Resolve(row.key, *row.lock, read != nullptr ? &read->snapshot : nullptr);
     }
-    for (const Fault& fault : reply.faults) {
-      if (fault.kind == Fault::Kind::kDeadlock) ++stage_.tally["deadlocks"];
-      if (fault.kind != Fault::Kind::kLocked) continue;
-      // As in Go's client, a writer does not wait for a younger one, which would foil it anyway.
-      if (std::holds_alternative<mvcc::Prewrite>(step) && fault.lock.start > lock_.start)
-        return reply;
-      met = true;
-      resolved &= Resolve(fault.key, fault.lock, nullptr);
-    }
-    if (!met) return std::move(reply);
     if (!resolved) stage_.Sleep(Millis(20));
   }
   return std::nullopt;
+}
+
+std::vector<mvcc::Row> SimClient::LocksToResolve(const mvcc::Command& step, const Reply& reply) {
+  std::vector<mvcc::Row> met;
+  std::ranges::copy_if(reply.rows, std::back_inserter(met),
+                       [](const mvcc::Row& row) { return row.lock.has_value(); });
+  for (const Fault& fault : reply.faults) {
+    if (fault.kind == Fault::Kind::kDeadlock) ++stage_.tally["deadlocks"];
+    if (fault.kind != Fault::Kind::kLocked) continue;
+    // As in Go's client, a writer does not wait for a younger one, which would foil it anyway.
+    if (std::holds_alternative<mvcc::Prewrite>(step) && fault.lock.start > lock_.start) return {};
+    met.push_back({.key = fault.key, .lock = fault.lock});
+  }
+  return met;
 }
 
 bool SimClient::Resolve(const std::string& key, const mvcc::Lock& lock, mvcc::Snapshot* snapshot) {
@@ -214,17 +216,22 @@ Exchange::Outcome SimClient::Commit() {
     async &= reply->min_commit != Stamp();
     commit = std::max(commit, reply->min_commit);
   }
-  for (int tries = 0; !async; ++tries) {
-    const auto now = stage_.courier.TakeTimestamp();
-    if (!now.ok() || tries == kClientTries || Dies()) return GiveUp();
-    commit = *now;
-    const auto reply = Insist(mvcc::Commit{lock_.start, commit, {keys_[0]}});
-    if (reply && reply->faults.empty()) break;
-    if (!reply || reply->faults[0].kind != Fault::Kind::kCommitTooEarly) return GiveUp();
-  }
+  if (!async) commit = CommitPrimary();
+  if (commit == Stamp()) return GiveUp();
   ++stage_.tally[async ? "async commits" : "two-phase commits"];
   CommitAll(commit);
   return Exchange::Outcome::kDone;
+}
+
+Stamp SimClient::CommitPrimary() {
+  for (int tries = 0; tries < kClientTries; ++tries) {
+    const auto now = stage_.courier.TakeTimestamp();
+    if (!now.ok() || Dies()) break;
+    const auto reply = Insist(mvcc::Commit{lock_.start, *now, {keys_[0]}});
+    if (reply && reply->faults.empty()) return *now;
+    if (!reply || reply->faults[0].kind != Fault::Kind::kCommitTooEarly) break;
+  }
+  return {};
 }
 
 void SimClient::CommitAll(Stamp commit) {

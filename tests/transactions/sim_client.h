@@ -53,6 +53,7 @@ class SimClient {
   bool Dies() const { return stage_.clients_die && stage_.Roll(40) == 0; }
   // Sends the step again after each lock that it has met and resolved. Empty after an error.
   std::optional<Reply> Insist(mvcc::Command step);
+  std::vector<mvcc::Row> LocksToResolve(const mvcc::Command& step, const Reply& reply);
   // False while the lock lives, unless the snapshot can pass it.
   bool Resolve(const std::string& key, const mvcc::Lock& lock, mvcc::Snapshot* snapshot);
   std::optional<Values> Read();
@@ -60,6 +61,7 @@ class SimClient {
   void Change(const kv::Command& command, const Values& before);
   Exchange::Outcome Commit();
   Exchange::Outcome GiveUp();
+  Stamp CommitPrimary();  // Unset if it fails.
   void CommitAll(Stamp commit);
 
   TxnStage& stage_;

@@ -118,11 +118,28 @@ TEST_F(CollectingTest, AbandonedLocksAreSettledBeforeTheirOutcomesGo) {
   Do(mvcc::Commit{committed, Now(), {Key("a")}});
   Do(Puts(Now(), {"c", "d"}, "2"));
   Do(Locks(Now(), "e"));
-  Rest(kHistory + options.reclaim.after);
+  Rest(kHistory + 3min);
   CompactAll();
   EXPECT_EQ(All(Now()), "a=1 b=1");
   EXPECT_THAT(Do(mvcc::ScanLocks{Now(), kv::Keyspace::TxnV1().Range(), 9}).rows,
               testing::IsEmpty());
+}
+
+TEST_F(CollectingTest, ACommitThatIsRepeatedBehindTheSafePointIsNeverCalledUndone) {
+  mvcc::Prewrite prewrite = Puts(Now(), {"k"}, "1");
+  prewrite.one_phase = true;
+  const mvcc::Commit commit{prewrite.lock.start, Do(prewrite).commit, {Key("k")}};
+  Put("k", "2");
+  const auto collect_after = [&](Millis wait) {
+    clock.Advance(wait);
+    ASSERT_OK(service().AdvanceSafePoint(Now()).status());
+    CompactAll();
+  };
+  collect_after(110s);
+  EXPECT_EQ(Do(prewrite).commit, commit.commit);
+  EXPECT_EQ(FaultOf(Do(commit)), std::nullopt);
+  collect_after(20s);
+  EXPECT_THAT(Try(commit).status().message(), testing::HasSubstr("no longer known"));
 }
 
 TEST_F(CollectingTest, ALockThatASweepHasSparedIsSweptLater) {
@@ -168,7 +185,7 @@ TEST_F(CollectingTest, LockingAnExpiredKeyDoesNotKeepItsValueOnDisk) {
 
 TEST_F(CollectingTest, AStoreWithNothingToCollectWritesNothing) {
   Put("k", "v");
-  Rest(2 * kHistory);
+  Rest(kHistory + 3min);
   const int64_t written = node().GetStats().written.wal;
   Rest(2 * kHistory);
   EXPECT_EQ(node().GetStats().written.wal, written);

@@ -70,8 +70,9 @@ class TxnTest : public NodeTest {
   static mvcc::Prewrite Puts(Stamp start, const std::vector<std::string>& names,
                              const std::string& value) {
     mvcc::Prewrite prewrite{{.start = start, .primary = Key(names.front()), .ttl = kLockTtl}};
-    for (const std::string& name : names)
+    for (const std::string& name : names) {
       prewrite.mutations.push_back({Key(name), Op::kPut, value});
+    }
     return prewrite;
   }
 
