@@ -21,4 +21,7 @@ dependencies:
   - openssl=3.6.5
   - simdjson=4.6.11
   - liblzma-devel=5.8.3
+  - zlib=1.3.2
+  - zstd=1.5.7
+  - libiconv=1.18
   - gtest=1.18.0

@@ -8,8 +8,9 @@ find_package(prometheus-cpp REQUIRED)
 ebbkv_layer(admin_parts guard.cc history.cc log_tail.cc)
 target_link_libraries(ebbkv_admin_parts PUBLIC ebbkv_base)
 
-ebbkv_layer(admin PROTOBUF arguments.cc http.cc informant.cc key_api.cc keyspace_names.cc
-  metrics.cc node_api.cc pages.cc region_api.cc reporter.cc routes.cc service.cc status_json.cc)
+ebbkv_layer(admin PROTOBUF arguments.cc bulk_reads.cc bulk_service.cc http.cc informant.cc
+  job_api.cc jobs.cc key_api.cc keyspace_names.cc metrics.cc node_api.cc pages.cc region_api.cc
+  reporter.cc routes.cc service.cc status_json.cc views.cc)
 include(pages.cmake)
 target_link_libraries(ebbkv_admin
   PUBLIC ebbkv_admin_parts ebbkv_coordinator ebbkv_rpc

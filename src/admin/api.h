@@ -44,4 +44,7 @@ Answer ListKeyspaces(const Call& call);
 Answer ScanKeys(const Call& call);
 Answer GetKey(const Call& call);
 
+// job_api.cc
+Answer ListJobs(const Call& call);
+
 }  // namespace ebbkv::admin

@@ -47,7 +47,7 @@ std::string NameOf(const placement::Keyspaces& keyspaces, storage::KeyspaceTag t
   for (const auto& [name, keyspace] : OfApiV1()) {
     if (TagOf(keyspace) == tag) return std::string(name);
   }
-  if (tag == TagOf(Keyspace::Metadata())) return "(metadata)";
+  if (tag == TagOf(Keyspace::Metadata()) || tag == TagOf(Keyspace::Receipts())) return "(metadata)";
   if (tag == TagOf(Keyspace::TxnV1())) return "(transactions)";
   const std::string key_class(1, static_cast<char>(std::to_underlying(tag) >> 56));
   if (Keyspace::IsLock(key_class) || Keyspace::IsDecision(key_class)) return "(locks)";

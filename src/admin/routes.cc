@@ -68,6 +68,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/v1/keyspaces", ListKeyspaces},
     {"POST", "/api/v1/keys/scan", ScanKeys},
     {"POST", "/api/v1/keys/get", GetKey},
+    {"GET", "/api/v1/jobs", ListJobs},
 });
 
 // The id in `path`, or 0 if the pattern has none. Empty unless they match.

@@ -3,13 +3,11 @@
 #include <ebbkv_admin.pb.h>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/str_cat.h"
 #include "admin/status_json.h"
 
 namespace ebbkv::admin {
 namespace {
 
-constexpr int kMaxCalls = 128;
 // For placement to have a leader.
 constexpr std::chrono::seconds kWaitForPlacement{3};
 
@@ -33,27 +31,6 @@ absl::Status Describe(const absl::StatusOr<txn::Ledger>& ledger, v1::SafePoint& 
 
 }  // namespace
 
-template <typename Request, typename Response>
-void Service::Add(rpc::Router& router, std::string_view method, auto answer) {
-  const auto serve = [this, answer](rpc::Call<Request, Response>& call) {
-    if (++calls_ > kMaxCalls) {
-      --calls_;
-      call.Reply(absl::ResourceExhaustedError("too many admin calls are under way; try again"));
-      return;
-    }
-    workers_.Run([this, answer, &call] {
-      const absl::Status status = call.stream().canceled()
-                                      ? absl::CancelledError("the client has gone")
-                                      : answer(call.request, call.response);
-      --calls_;
-      // To the tools, Unavailable is a node that did not answer.
-      call.Reply(kv::IsLeaderless(status) ? absl::AbortedError(status.message()) : status);
-    });
-  };
-  router.Add<Request, Response>(absl::StrCat("/ebbkv.v1.Admin/", method), rpc::Arity::kUnary,
-                                serve);
-}
-
 void Service::AddSafePointRoutes(rpc::Router& router) {
   const auto get = [this](const v1::Empty&, v1::SafePoint& out) {
     return Describe(collector_.Read(), out);
@@ -66,9 +43,9 @@ void Service::AddSafePointRoutes(rpc::Router& router) {
   const auto release = [this](const v1::HoldRequest& wanted, v1::SafePoint& out) {
     return Describe(collector_.Release(wanted.name()), out);
   };
-  Add<v1::Empty, v1::SafePoint>(router, "GetSafePoint", get);
-  Add<v1::HoldRequest, v1::SafePoint>(router, "HoldSafePoint", hold);
-  Add<v1::HoldRequest, v1::SafePoint>(router, "ReleaseSafePoint", release);
+  workers_.Add<v1::Empty, v1::SafePoint>(router, "Admin/GetSafePoint", get);
+  workers_.Add<v1::HoldRequest, v1::SafePoint>(router, "Admin/HoldSafePoint", hold);
+  workers_.Add<v1::HoldRequest, v1::SafePoint>(router, "Admin/ReleaseSafePoint", release);
 }
 
 void Service::AddRoutes(rpc::Router& router) {
@@ -110,13 +87,13 @@ void Service::AddRoutes(rpc::Router& router) {
     ABSL_ASSIGN_OR_RETURN(out, reporter_.coordinator().Operate(operation));
     return absl::OkStatus();
   };
-  Add<v1::Empty, v1::NodeStatus>(router, "GetStatus", get_status);
-  Add<v1::Empty, v1::NodeStatus>(router, "AcceptClock", accept_clock);
-  Add<v1::Keyspace, v1::Keyspace>(router, "CreateKeyspace", create);
-  Add<v1::Empty, v1::KeyspaceList>(router, "ListKeyspaces", list);
-  Add<v1::Keyspace, v1::Empty>(router, "DropKeyspace", drop);
-  Add<v1::ClusterQuery, v1::Cluster>(router, "DescribeCluster", describe);
-  Add<v1::Operation, v1::Outcome>(router, "Operate", operate);
+  workers_.Add<v1::Empty, v1::NodeStatus>(router, "Admin/GetStatus", get_status);
+  workers_.Add<v1::Empty, v1::NodeStatus>(router, "Admin/AcceptClock", accept_clock);
+  workers_.Add<v1::Keyspace, v1::Keyspace>(router, "Admin/CreateKeyspace", create);
+  workers_.Add<v1::Empty, v1::KeyspaceList>(router, "Admin/ListKeyspaces", list);
+  workers_.Add<v1::Keyspace, v1::Empty>(router, "Admin/DropKeyspace", drop);
+  workers_.Add<v1::ClusterQuery, v1::Cluster>(router, "Admin/DescribeCluster", describe);
+  workers_.Add<v1::Operation, v1::Outcome>(router, "Admin/Operate", operate);
   AddSafePointRoutes(router);
 }
 

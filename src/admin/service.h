@@ -1,9 +1,7 @@
 #pragma once
 
-#include <atomic>
-
 #include "admin/reporter.h"
-#include "base/thread_pool.h"
+#include "admin/workers.h"
 #include "placement/keyspaces.h"
 #include "rpc/router.h"
 #include "txn/collector.h"
@@ -19,17 +17,14 @@ class Service {
   void AddRoutes(rpc::Router& router);
 
  private:
-  template <typename Request, typename Response>
-  void Add(rpc::Router& router, std::string_view method, auto answer);
   void AddSafePointRoutes(rpc::Router& router);
 
   const Reporter& reporter_;
   placement::Keyspaces& keyspaces_;
   txn::Collector& collector_;
-  std::atomic<int> calls_ = 0;
-  // The methods wait for the disk, which gRPC's threads must not. With several, status is not
-  // stuck behind a slow change.
-  ThreadPool workers_{"ebbkv-admin", 4};
+  // With several threads, status is not stuck behind a slow change.
+  Workers workers_{"ebbkv-admin", 4, 128,
+                   absl::ResourceExhaustedError("too many admin calls are under way; try again")};
 };
 
 }  // namespace ebbkv::admin

@@ -45,7 +45,8 @@ Listeners::Listeners(kv::Node& node, std::unique_ptr<placement::Placement> place
       reporter_(
           node, placement_->members, *coordinator_, [this] { return redis_->GetActivity(); },
           store_.counters),
-      admin_(reporter_, placement_->keyspaces, transactions_.collector()) {
+      admin_(reporter_, placement_->keyspaces, transactions_.collector()),
+      bulk_(node, *coordinator_, placement_->keyspaces, transactions_) {
   coordinator_->desk().SetWaits(&transactions_.courier().waits());
 }
 
@@ -95,6 +96,7 @@ absl::Status Listeners::StartGrpc(const Address& wanted, const ServeFlags& flags
   tikv::AddSafePointRoutes(router_, store_);
   tikv::AddPlacementRoutes(router_, *placement_, advertisement_);
   admin_.AddRoutes(router_);
+  bulk_.AddRoutes(router_);
   coordinator_->AddRoutes(router_);
 
   const auto start = [&](const Address& address) {

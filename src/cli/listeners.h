@@ -5,6 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "admin/bulk_service.h"
 #include "admin/http.h"
 #include "admin/informant.h"
 #include "admin/service.h"
@@ -48,6 +49,7 @@ class Listeners {
   std::optional<admin::Informant> informant_;
   std::unique_ptr<admin::HttpServer> http_;
   admin::Service admin_;
+  admin::BulkService bulk_;
   tikv::Advertisement advertisement_;
   rpc::Router router_;
   std::unique_ptr<rpc::Server> grpc_;

@@ -96,7 +96,7 @@ void Leader::Proceed() {
 void Leader::Propose(const pb::Entry& entry, Finished done) {
   // The other half of a split cannot elect a leader until the followers have it.
   group_.AnnounceCommits(/*at_once=*/entry.has_change());
-  CHECK(group_.Propose(entry.SerializeAsString(), NodeOf(entry.change()).has_value()));
+  CHECK(group_.Propose(Serialize(entry), NodeOf(entry.change()).has_value()));
   flight_ = Flight{group_.status().last, std::move(done)};
 }
 

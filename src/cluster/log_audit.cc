@@ -6,6 +6,7 @@
 #include "cluster/entry.h"
 #include "raft/log_store.h"
 #include "storage/data_dir.h"
+#include "storage/table_file.h"
 
 namespace ebbkv::cluster {
 
@@ -14,19 +15,28 @@ absl::Status AuditLogs(const std::string& path, storage::AuditReport& report) {
   if (std::error_code error; !std::filesystem::exists(logs, error)) return absl::OkStatus();
   const Time cutoff = report.now - report.policy.after;
   Usage& usage = report.usage;
-  return raft::LogStore::Inspect(logs, [&](std::string_view data) {
+  absl::Status status;
+  status.Update(raft::LogStore::Inspect(logs, [&](std::string_view data) {
     pb::Entry packed;
-    if (!packed.ParseFromString(data)) return;
+    if (!Parse(data, packed)) return;
     const storage::Entry entry = Unpack(packed);
-    for (const storage::Effect& effect : entry.effects) {
-      usage.dead_bytes += effect.bytes();
-      if (HasPassed(effect.deadline, report.now)) report.expired_bytes += effect.bytes();
-      if (HasPassed(effect.deadline, cutoff)) report.expired_overdue_bytes += effect.bytes();
-      if (entry.stamp.time() > cutoff) continue;
-      usage.overdue_bytes += effect.bytes();
+    const auto count = [&](int64_t bytes, Deadline deadline) {
+      usage.dead_bytes += bytes;
+      if (HasPassed(deadline, report.now)) report.expired_bytes += bytes;
+      if (HasPassed(deadline, cutoff)) report.expired_overdue_bytes += bytes;
+      if (entry.stamp.time() > cutoff) return;
+      usage.overdue_bytes += bytes;
       usage.oldest_overdue = std::max(usage.oldest_overdue, cutoff - entry.stamp.time());
-    }
-  });
+    };
+    for (const storage::Effect& effect : entry.effects) count(effect.bytes(), effect.deadline);
+    if (!entry.table) return;
+    status.Update(storage::ReadTable(
+        entry.table->file, [&](std::string_view key, const storage::Record& record) {
+          count(static_cast<int64_t>(key.size() + record.encoded_size()), record.deadline);
+          return absl::OkStatus();
+        }));
+  }));
+  return status;
 }
 
 }  // namespace ebbkv::cluster

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "kv/key.h"
 #include "mvcc/keys.h"
 
@@ -12,9 +11,7 @@ std::vector<KeyRange> ServedRanges(const pb::Region& region) {
   if (region.id() == kPlacementRegion) return {kv::Keyspace::Metadata().Range()};
   std::vector<KeyRange> ranges;
   for (const char key_class : kv::Keyspace::DataClasses()) {
-    KeyRange& range = ranges.emplace_back(KeyRange::WithPrefix({key_class}));
-    if (!region.end().empty()) range.end = absl::StrCat(range.begin, region.end());
-    range.begin += region.start();
+    ranges.push_back(kv::InClass(key_class, {region.start(), region.end()}));
   }
   return ranges;
 }

@@ -234,7 +234,8 @@ void Replica::EndRound() {
 }
 
 bool Replica::CanApply() const {
-  return group_.status().appliable > machine_.applied() && !machine_.blocked();
+  return group_.status().appliable > machine_.applied() && !machine_.blocked() &&
+         !machine_.ingesting();
 }
 
 void Replica::SendMessages() {

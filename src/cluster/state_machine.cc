@@ -50,15 +50,26 @@ void StateMachine::PublishRanges() {
 }
 
 absl::Status StateMachine::CatchUp(raft::Group& group) {
+  if (ingesting()) return absl::OkStatus();
+  if (ingestion_) {
+    ABSL_RETURN_IF_ERROR(absl::Status(*ingestion_->outcome()));
+    ingestion_.reset();
+    ABSL_RETURN_IF_ERROR(Apply(applied() + 1, after_ingestion_, group));
+    group.Applied(applied());
+  }
   const raft::Index last = group.status().appliable;
   for (int64_t work = 0;
        work < kMaxWorkBytes && applied() < last && PeerOn(region(), context_.node) != nullptr;) {
     ABSL_ASSIGN_OR_RETURN(const std::string data, log_.DataAt(applied() + 1));
     work += std::ssize(data) + kEntryWorkBytes;
     pb::Entry entry;
-    if (!entry.ParseFromString(data)) {
+    if (!Parse(data, entry)) {
       return absl::DataLossError(absl::StrCat(
           "region ", region().id(), " has an entry that this version cannot read; upgrade EbbKV"));
+    }
+    if (entry.has_table()) {
+      StartIngestion(std::move(entry));
+      break;
     }
     if (entry.change().has_absorb()) {
       const pb::Record* source = home_.RecordOf(shape().expecting().id());
@@ -71,6 +82,14 @@ absl::Status StateMachine::CatchUp(raft::Group& group) {
   return absl::OkStatus();
 }
 
+// A crash may come between the table and the rest. The log is then applied again, and since the
+// table follows all that it followed before, the result is the same.
+void StateMachine::StartIngestion(pb::Entry entry) {
+  ingestion_.emplace(context_, TakeTable(entry), Stamp(entry.stamp()).time(),
+                     [this] { home_.Touch(region().id()); });
+  after_ingestion_ = std::move(entry);
+}
+
 absl::Status StateMachine::Apply(raft::Index index, pb::Entry& entry, raft::Group& group) {
   Catalog::Batch batch;
   batch.entry = Unpack(entry);
@@ -81,6 +100,9 @@ absl::Status StateMachine::Apply(raft::Index index, pb::Entry& entry, raft::Grou
   progress.set_floor(std::max(progress.floor(), entry.stamp()));
   for (const storage::Effect& effect : batch.entry.effects) {
     if (effect.deadline) NoteDeadlines(*effect.deadline, *effect.deadline, progress);
+  }
+  if (const auto& table = batch.entry.table; table && table->first_deadline) {
+    NoteDeadlines(*table->first_deadline, *table->last_deadline, progress);
   }
   ForgetPassedDeadlines(progress);
   context_.time.AdvanceTo(floor().time());

@@ -4,9 +4,11 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "cluster/context.h"
+#include "cluster/ingestion.h"
 #include "raft/group.h"
 
 namespace ebbkv::cluster {
@@ -30,8 +32,12 @@ class StateMachine {
 
   // The next entry absorbs a neighbour, whose replica here has not frozen.
   bool blocked() const { return blocked_; }
+  // The next entry has a table, and the replica is touched once that is in the store.
+  bool ingesting() const { return ingestion_ && !ingestion_->outcome(); }
 
  private:
+  // Takes the table out of the next entry, and keeps the rest for when it has been ingested.
+  void StartIngestion(pb::Entry entry);
   absl::Status Apply(raft::Index index, pb::Entry& entry, raft::Group& group);
   absl::Status Reshape(const pb::Change& change, Catalog::Batch batch, raft::Group& group);
   void PublishRanges();
@@ -42,6 +48,8 @@ class StateMachine {
   pb::Record record_;
   const std::shared_ptr<std::atomic<Stamp>> filter_floor_;
   bool blocked_ = false;
+  std::optional<Ingestion> ingestion_;
+  pb::Entry after_ingestion_;
 };
 
 // The record of a region that has yet to log anything. Its log starts above index 1, so a peer that

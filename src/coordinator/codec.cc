@@ -56,6 +56,11 @@ void List(auto& io, kv::Unlock& c) {
 
 void List(auto& io, kv::Versioned& c) { io(c.step); }
 
+void List(auto& io, kv::Ingest& c) {
+  io(c.range, c.file, c.record_bytes, c.first_deadline, c.last_deadline, c.run);
+}
+void List(auto& io, kv::Digest& c) { io(c.range, c.at, c.limit); }
+
 void List(auto& io, mvcc::Snapshot& s) { io(s.at, s.passed, s.committed); }
 void List(auto& io, mvcc::Lock& l) {
   io(l.kind, l.start, l.primary, l.ttl, l.for_update, l.min_commit, l.txn_size, l.async,
@@ -65,7 +70,7 @@ void List(auto& io, mvcc::Mutation& m) {
   io(m.key, m.op, m.value, m.belief, m.was_locked, m.locked_for_update);
 }
 void List(auto& io, mvcc::Acquire::Want& want) { io(want.key, want.absent); }
-void List(auto& io, mvcc::Row& r) { io(r.key, r.found, r.value, r.commit, r.lock); }
+void List(auto& io, mvcc::Row& r) { io(r.key, r.found, r.value, r.commit, r.lock, r.deadline); }
 void List(auto& io, mvcc::Fault& f) { io(f.kind, f.key, f.lock, f.start, f.commit); }
 
 void List(auto& io, mvcc::Read& c) { io(c.snapshot, c.keys); }

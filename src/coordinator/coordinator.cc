@@ -51,6 +51,11 @@ absl::StatusOr<v1::Cluster> Coordinator::Describe(bool with_regions, Millis pati
   return std::move(*reply.mutable_cluster());
 }
 
+std::shared_ptr<cluster::Tenure> Coordinator::TenureOf(std::string_view key) const {
+  Crew* crew = doorway_->crew();
+  return crew == nullptr ? nullptr : crew->local().TenureOf(key);
+}
+
 v1::Cluster Coordinator::DescribeAlone(bool with_regions) const {
   const pb::Node self = doorway_->DescribeSelf("127.0.0.1");
   const int64_t bytes = node_.RecentUsage().live_bytes;

@@ -16,6 +16,10 @@
 #include "placement/placement.h"
 #include "rpc/router.h"
 
+namespace ebbkv::cluster {
+class Tenure;
+}
+
 namespace ebbkv::coordinator {
 
 class Doorway;
@@ -54,6 +58,10 @@ class Coordinator {
   // Waits, for a few seconds, until the floors of its replicas have reached the present.
   // Fails if a region does, as for want of a leader.
   absl::Status RaiseFloors();
+
+  // Null unless this node is a member, and serves that stored key.
+  std::shared_ptr<cluster::Tenure> TenureOf(std::string_view key) const;
+  const Settings& settings() const { return settings_; }
 
   // The cluster as this node last heard of it, without sizes and loads. Does not wait.
   v1::Cluster Recall(bool with_regions) const;

@@ -33,6 +33,7 @@ class Crew final : public Office {
   const Liaison& liaison() const { return liaison_; }
   const cluster::Atlas& atlas() const { return atlas_; }
   Peers& peers() { return peers_; }
+  const LocalRegions& local() const { return local_; }
   // Valid once it has started.
   const pb::Node& self() const { return self_; }
   // Why its replicas have stopped, or OK.

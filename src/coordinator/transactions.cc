@@ -14,6 +14,7 @@ constexpr size_t kMaxResolving = 1024;
 
 absl::Status CheckSpanning(const kv::Request& request) {
   if (kv::Opening<kv::Lock>(request) != nullptr || kv::Opening<kv::Decide>(request) != nullptr ||
+      kv::Opening<kv::Ingest>(request) != nullptr || kv::Opening<kv::Digest>(request) != nullptr ||
       kv::StepOf(request) != nullptr) {
     return absl::FailedPreconditionError("the region has split");  // Its sender groups anew.
   }

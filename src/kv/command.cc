@@ -126,7 +126,7 @@ absl::Status Locked() {
 bool IsReadOnly(const Request& request) {
   if (const mvcc::Command* step = StepOf(request)) return mvcc::IsReadOnly(*step);
   return std::ranges::all_of(request.commands,
-                             IsOneOf<Get, Scan, Count, RandomKey, Watch, RaiseFloor, Mark>);
+                             IsOneOf<Get, Scan, Count, RandomKey, Watch, RaiseFloor, Mark, Digest>);
 }
 
 bool IsWithin(const KeyRange& range, std::span<const KeyRange> ranges) {

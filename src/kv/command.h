@@ -19,6 +19,7 @@
 #include "kv/claim.h"
 #include "kv/key.h"
 #include "mvcc/command.h"
+#include "storage/entry.h"
 
 // What protocols ask of a region, and what they get back. To every command, an expired key is one
 // that was never written.
@@ -193,10 +194,25 @@ struct Versioned {
   std::shared_ptr<const mvcc::Command> step;
 };
 
+// Puts all the records of a table, whose keys are in one keyspace, and leaves a Receipt. If `run`
+// has left one for the same first key, it does nothing. It is alone in its request, and fails with
+// Locked() rather than wait. The value of the result is where the receipt's range ends.
+struct Ingest : storage::LoadedTable {
+  uint64_t run = 0;
+};
+
+// Counts the records that are to outlast `at`, and adds up their storage::HashOf(), which is the
+// value of the result. It stops once it has passed `limit` keys, and then sets `resume`.
+struct Digest {
+  KeyRange range;
+  Time at;
+  int64_t limit = 0;
+};
+
 // Nodes name a command to each other by its place here, so add only at the end.
 using Command = std::variant<Get, Put, PutAll, Delete, Erase, Expire, Increment, IncrementFloat,
                              Splice, Copy, DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor,
-                             TakeStamps, Mark, Lock, Decide, Unlock, Versioned>;
+                             TakeStamps, Mark, Lock, Decide, Unlock, Versioned, Ingest, Digest>;
 
 // InvalidArgument if a key or value is over its limit.
 absl::Status CheckLimits(const Command& command);
@@ -237,8 +253,8 @@ struct Result {
   bool found = false;    // The key, or the source of a copy, existed. Not set by a plain Put.
   bool applied = false;  // The conditions of a write held.
   Deadline deadline;     // From Get.
-  // The length from Get and Splice, the sum from Increment, the keys that Count or Scan passed, the
-  // last stamp from TakeStamps.
+  // The length from Get and Splice, the sum from Increment, the keys that Count or Scan passed or
+  // Digest counted, the last stamp from TakeStamps.
   int64_t number = 0;
   // The value or old value if asked for, the sum from IncrementFloat, the key from RandomKey.
   std::string value;

@@ -107,6 +107,11 @@ void Draft::Add(Effect effect) {
   effects_.push_back(std::move(effect));
 }
 
+void Draft::AddTable(storage::LoadedTable table) {
+  bytes_ += std::ssize(table.file);
+  table_ = std::move(table);
+}
+
 void Draft::Put(Key key, std::string value, Deadline deadline) {
   if (HasPassed(deadline, now())) {
     // The client takes this for expiry, which not even a power loss may undo.
@@ -142,10 +147,11 @@ void Draft::Truncate(size_t count) {
     range_deletes_.clear();
   }
   for (; effects_.size() > count; effects_.pop_back()) bytes_ -= effects_.back().bytes();
+  if (count == 0 && table_) bytes_ -= std::ssize(std::exchange(table_, {})->file);
 }
 
 storage::Entry Draft::Finish(Stamp stamp) && {
-  return {stamp, std::move(effects_), requires_floor(), moment_.valid_until()};
+  return {stamp, std::move(effects_), requires_floor(), moment_.valid_until(), std::move(table_)};
 }
 
 }  // namespace ebbkv::kv

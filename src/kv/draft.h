@@ -44,6 +44,9 @@ class Draft {
   void DeleteRange(KeyRange range);
   // For a key that is not on loan.
   void Add(storage::Effect effect);
+  // It has to come before all effects, and reads do not see it. Truncate(0) takes it back.
+  void AddTable(storage::LoadedTable table);
+  const std::optional<storage::LoadedTable>& table() const { return table_; }
 
   // Until the next call, the keys of `loans` are found and changed there, and give no effects.
   // They are in order of their keys.
@@ -80,6 +83,7 @@ class Draft {
   Moment moment_;
   bool requires_floor_ = false;
   std::deque<storage::Effect> effects_;
+  std::optional<storage::LoadedTable> table_;
   std::span<Loan> loans_;
   int64_t loaned_bytes_ = 0;
   int64_t bytes_ = 0;

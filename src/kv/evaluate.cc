@@ -8,6 +8,7 @@
 #include "base/coding.h"
 #include "base/numbers.h"
 #include "kv/range_reads.h"
+#include "kv/receipt.h"
 #include "mvcc/evaluate.h"
 #include "mvcc/keys.h"
 
@@ -245,9 +246,25 @@ class Evaluator {
     return absl::OkStatus();
   }
 
+  absl::Status operator()(Ingest& ingest) {
+    Key key = Receipt::KeyFor(ingest.range.begin);
+    ABSL_ASSIGN_OR_RETURN(const Old old, draft_.Find(key, /*with_bytes=*/true));
+    Receipt receipt = old ? Receipt::Decode(key.stored, old->bytes) : Receipt();
+    if (receipt.run != ingest.run || receipt.range.begin != ingest.range.begin) {
+      receipt = {ingest.run, ingest.range};
+      draft_.AddTable(std::move(ingest));
+      // The table is synced in every mode, so its receipt has to be.
+      draft_.RequireFloor();
+      Write(key, receipt.Encode(), draft_.now() + Receipt::kLifetime);
+    }
+    result_.value = std::move(receipt.range.end);
+    return absl::OkStatus();
+  }
+
   absl::Status operator()(const Scan& scan) { return Walk(scan); }
   absl::Status operator()(const Count& count) { return Walk(count); }
   absl::Status operator()(const RandomKey& random) { return Walk(random); }
+  absl::Status operator()(const Digest& digest) { return Walk(digest); }
 
  private:
   static bool NeedsOld(When when, Expiry expiry) {

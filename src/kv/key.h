@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/coding.h"
 #include "base/key_range.h"
 #include "mvcc/keys.h"
 #include "storage/record.h"
@@ -46,6 +48,9 @@ class Keyspace {
     return lock;
   }
 
+  // What Ingest leaves behind. A receipt is in the region of the key that it is named after.
+  static Keyspace Receipts() { return Keyspace({kReceipt}); }
+
   // Without its class. A decision counts as the key that it follows, so no split comes between.
   static std::string_view PlaceOf(std::string_view stored) {
     constexpr size_t kIdBytes = 9;
@@ -54,14 +59,28 @@ class Keyspace {
   }
 
   // The first bytes that the keys which a request names in a region can have, in order.
-  static constexpr std::array<char, 9> DataClasses() {
+  static constexpr std::array<char, 10> DataClasses() {
     return {kRawV1,    kRawV2,    kRawV1Lock, kRawV1Write, kLockOfV1,
-            kLockOfV2, kDecision, kTxnV1,     kTxnV2};
+            kLockOfV2, kDecision, kTxnV1,     kTxnV2,      kReceipt};
+  }
+
+  // Those of them that hold clients' keys outside transactions.
+  static constexpr std::array<char, 4> RawClasses() {
+    return {kRawV1, kRawV2, kRawV1Lock, kRawV1Write};
+  }
+
+  // Of a keyspace of API V2, raw or transactional. Empty for any other key.
+  static std::optional<uint32_t> IdOf(std::string_view stored) {
+    if (PrefixBytes(stored.front()) == 1) return std::nullopt;
+    return ByteReader(stored.substr(1)).Read<uint32_t>() & 0xffffff;
   }
 
   // The key as its client knows it.
   static std::string_view ClientKey(std::string_view stored) {
-    return stored.substr(stored.starts_with(kRawV2) || stored.starts_with(kTxnV2) ? 5 : 1);
+    return stored.substr(PrefixBytes(stored.front()));
+  }
+  static size_t PrefixBytes(char key_class) {
+    return key_class == kRawV2 || key_class == kTxnV2 ? 5 : 1;
   }
 
   // The keyspace that a stored key is in.
@@ -91,6 +110,7 @@ class Keyspace {
   static constexpr char kDecision = storage::kDecisionClass;
   static constexpr char kTxnV1 = mvcc::kKeyClasses[0];
   static constexpr char kTxnV2 = mvcc::kKeyClasses[1];
+  static constexpr char kReceipt = storage::kHistoryClass + 2;
 
   static Keyspace Numbered(char key_class, char mode, uint32_t id) {
     return Keyspace({key_class, mode, static_cast<char>(id >> 16), static_cast<char>(id >> 8),
@@ -101,6 +121,14 @@ class Keyspace {
 
   std::string prefix_;
 };
+
+// The stored keys of one class that are at `places`, where an empty end is none.
+inline KeyRange InClass(char key_class, const KeyRange& places) {
+  KeyRange range = KeyRange::WithPrefix({key_class});
+  if (!places.end.empty()) range.end = range.begin + places.end;
+  range.begin += places.begin;
+  return range;
+}
 
 // A client's key in its keyspace.
 struct Key {

@@ -6,7 +6,9 @@
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
+#include "base/coding.h"
 #include "base/glob.h"
+#include "storage/digest.h"
 
 namespace ebbkv::kv {
 namespace {
@@ -45,6 +47,23 @@ absl::Status RunCount(KeyRange range, Walker walk, Result& result) {
       return true;
     }));
   }
+  return absl::OkStatus();
+}
+
+absl::Status RunDigest(const Digest& digest, Walker walk, Result& result) {
+  uint64_t sum = 0;
+  int64_t passed = 0;
+  const auto add = [&](std::string_view key, const Record& record) {
+    if (!HasPassed(storage::EndOf(key, record), digest.at)) {
+      sum += storage::HashOf(key, record);
+      ++result.number;
+    }
+    return ++passed < digest.limit;
+  };
+  KeyRange range = digest.range;
+  while (!range.empty() && passed < digest.limit) ABSL_RETURN_IF_ERROR(walk(range, add));
+  if (!range.empty()) result.resume = Keyspace::ClientKey(range.begin);
+  AppendBigEndian(result.value, sum);
   return absl::OkStatus();
 }
 
@@ -99,12 +118,13 @@ absl::Status RunRandomKey(KeyRange range, Walker walk, Result& result) {
 
 bool IsRangeRead(const Command& command) {
   return std::holds_alternative<Scan>(command) || std::holds_alternative<Count>(command) ||
-         std::holds_alternative<RandomKey>(command);
+         std::holds_alternative<RandomKey>(command) || std::holds_alternative<Digest>(command);
 }
 
 absl::Status ReadRange(const Command& command, Walker walk, Result& result) {
   if (const auto* scan = std::get_if<Scan>(&command)) return RunScan(*scan, walk, result);
   if (const auto* count = std::get_if<Count>(&command)) return RunCount(count->range, walk, result);
+  if (const auto* digest = std::get_if<Digest>(&command)) return RunDigest(*digest, walk, result);
   return RunRandomKey(std::get<RandomKey>(command).range, walk, result);
 }
 

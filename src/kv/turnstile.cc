@@ -25,7 +25,8 @@ Turnstile::Verdict Turnstile::Judge(const Request& request, Time now) const {
   if (is_free && (lock == nullptr || std::ranges::none_of(request.commands, is_wanted))) {
     return Verdict::kGo;
   }
-  if ((lock != nullptr && !lock->waits) || (due && now >= *due + kOverduePatience)) {
+  const bool waits = lock != nullptr ? lock->waits : Opening<Ingest>(request) == nullptr;
+  if (!waits || (due && now >= *due + kOverduePatience)) {
     return Verdict::kRefuse;
   }
   return Verdict::kWait;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/key_range.h"
 
 namespace ebbkv::kv {
 
@@ -28,6 +29,10 @@ class WatchList {
     if (counters_.empty()) return;
     const auto counter = counters_.find(key);
     if (counter != counters_.end()) ++*counter->second;
+  }
+
+  void NoteWrites(const KeyRange& range) {
+    for (auto& [key, counter] : counters_) *counter += range.Contains(key) ? 1 : 0;
   }
 
   // These are not counted by key. Only a guard that does not read its key needs them.

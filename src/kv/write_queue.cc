@@ -14,9 +14,16 @@ namespace {
 // A batch gets no further answer past this size.
 constexpr int64_t kFullReplyBytes = 4 * kMiB;
 
-// A full entry takes no further request, so that those in it do not wait long.
+// A full entry takes no further request, so that those in it do not wait long. After a table, none
+// would see it.
 bool IsFull(const Draft& draft, int fullness) {
-  return draft.bytes() >= 4 * kMiB * fullness || draft.read_cost() >= 64 * kMiB * fullness;
+  return draft.table() || draft.bytes() >= 4 * kMiB * fullness ||
+         draft.read_cost() >= 64 * kMiB * fullness;
+}
+
+// A table applies before all effects of its entry.
+bool NeedsNextEntry(const Request& request, const Draft& draft) {
+  return Opening<Ingest>(request) != nullptr && !draft.effects().empty();
 }
 
 std::optional<Time> NotBefore(const Request& request) {
@@ -30,9 +37,10 @@ std::optional<Time> NotBefore(const Request& request) {
 bool Grows(const Request& request, const std::deque<storage::Effect>& effects,
            size_t first_effect) {
   if (const mvcc::Command* step = StepOf(request)) return mvcc::MayGrow(*step);
+  static const Key safe_point = SafePointKey();
   const auto is_growth = [](const storage::Effect& effect) {
     return effect.kind == storage::Effect::Kind::kPut && !Keyspace::IsLock(effect.key) &&
-           !Keyspace::IsDecision(effect.key) && effect.key != SafePointKey().stored;
+           !Keyspace::IsDecision(effect.key) && effect.key != safe_point.stored;
   };
   const auto foretells_growth = [](const Command& command) {
     const auto* lock = std::get_if<Lock>(&command);
@@ -86,8 +94,11 @@ size_t WriteQueue::BeginTurn() {
   return waiting_.size();
 }
 
-WriteQueue::Batch WriteQueue::TakeWaiting() {
+std::optional<WriteQueue::Batch> WriteQueue::TakeWaiting(const Draft& draft) {
   const absl::MutexLock lock(mutex_);
+  if (IsFull(draft, 1) || NeedsNextEntry(waiting_.front().requests.front(), draft)) {
+    return std::nullopt;
+  }
   Batch batch = std::move(waiting_.front());
   waiting_.pop_front();
   return batch;
@@ -101,7 +112,11 @@ std::optional<storage::Entry> WriteQueue::Propose() {
   Draft draft(store_, {stamp.time(), log_.floor()});
   headroom_.reset();
 
-  for (; batches > 0 && !IsFull(draft, 1); --batches) Serve(TakeWaiting(), draft, 1);
+  for (; batches > 0; --batches) {
+    std::optional<Batch> batch = TakeWaiting(draft);
+    if (!batch) break;
+    Serve(*std::move(batch), draft, 1);
+  }
   // Last, so that a key can be let go and locked again in one entry.
   if (!parked_.empty()) ServeParked(draft);
   if (draft.effects().empty() && !draft.requires_floor()) return std::nullopt;
@@ -126,7 +141,10 @@ void WriteQueue::Serve(Batch batch, Draft& draft, int fullness) {
   size_t answered = 0;
   int64_t reply_bytes = 0;
   for (Request& request : batch.requests) {
-    if (reply_bytes >= kFullReplyBytes || IsFull(draft, fullness)) break;
+    if (reply_bytes >= kFullReplyBytes || IsFull(draft, fullness) ||
+        NeedsNextEntry(request, draft)) {
+      break;
+    }
     request.now = draft.now();
     request.status = log_.Admit(request);
     const auto verdict =
@@ -153,6 +171,7 @@ void WriteQueue::Serve(Batch batch, Draft& draft, int fullness) {
 }
 
 void WriteQueue::NoteEffects(const Draft& draft, size_t first_effect) {
+  if (draft.table()) watches_.NoteWrites(draft.table()->range);
   for (size_t i = first_effect; i < draft.effects().size(); ++i) {
     const storage::Effect& effect = draft.effects()[i];
     if (effect.kind == storage::Effect::Kind::kDeleteRange) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -45,7 +46,8 @@ class WriteQueue final : private Log::Proposer {
 
   // Gives the number of batches that wait.
   size_t BeginTurn();
-  Batch TakeWaiting();
+  // Empty if the next batch has to wait for another entry.
+  std::optional<Batch> TakeWaiting(const Draft& draft);
   // Evaluates requests from the front until the draft is `fullness` times full, or parks the batch.
   void Serve(Batch batch, Draft& draft, int fullness);
   void ServeParked(Draft& draft);

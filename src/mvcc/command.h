@@ -155,6 +155,7 @@ struct Row {
   std::string value;
   Stamp commit;
   std::optional<Lock> lock;  // Without its value. It hides the rest.
+  Deadline deadline;         // From a read.
 };
 
 // Why a command has changed nothing.

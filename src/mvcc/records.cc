@@ -22,6 +22,7 @@ absl::StatusOr<Version> Version::Decode(std::string_view bytes) {
   ReadStamp(reader);
   Version version{ReadStamp(reader), ReadStamp(reader), ReadStamp(reader), ReadStamp(reader)};
   if (!reader.ok()) return Damaged();
+  if (version.touched == Stamp()) version.deadline = std::exchange(version.touched_by, Stamp());
   version.value = reader.rest();
   return version;
 }
@@ -29,12 +30,18 @@ absl::StatusOr<Version> Version::Decode(std::string_view bytes) {
 std::string Version::Encode() const {
   std::string bytes;
   bytes.reserve(5 * sizeof(Stamp) + value.size());
+  const Stamp last = touched == Stamp() ? deadline : touched_by;
   // The first is for storage::CollectableFrom().
-  for (const Stamp stamp : {std::max(end, touched), commit, end, touched, touched_by}) {
+  for (const Stamp stamp : {std::max(end, touched), commit, end, touched, last}) {
     AppendBigEndian(bytes, stamp.bits());
   }
   bytes += value;
   return bytes;
+}
+
+Deadline Version::ValueDeadline() const {
+  const Stamp own_end = touched == Stamp() ? deadline : end;
+  return own_end == kEndOfTime ? Deadline() : own_end.time();
 }
 
 absl::StatusOr<Lock> Lock::Decode(std::string_view bytes, bool with_value) {

@@ -21,6 +21,8 @@ struct Version {
   static absl::StatusOr<Version> Decode(std::string_view bytes);
   std::string Encode() const;
 
+  // Of the value, whether or not a later commit has replaced it.
+  Deadline ValueDeadline() const;
   bool IsSeenBy(Stamp snapshot) const { return commit <= snapshot && snapshot < end; }
 
   Stamp commit;
@@ -30,6 +32,7 @@ struct Version {
   Stamp touched;
   Stamp touched_by;
   std::string value;
+  Stamp deadline;  // Only an old version has it: where it would have ended by itself.
 };
 
 struct Lock {

@@ -48,7 +48,8 @@ absl::StatusOr<Row> Workspace::See(std::string_view key, Version& newest, Stamp 
     ABSL_RETURN_IF_ERROR(version.status());
   }
   if (!version->IsSeenBy(snapshot)) return Row{std::string(key)};
-  return Row{std::string(key), true, std::move(version->value), version->commit};
+  return Row{std::string(key), true,         std::move(version->value),
+             version->commit,  std::nullopt, version->ValueDeadline()};
 }
 
 absl::Status Workspace::CheckSafePoint(Stamp stamp) const {
@@ -83,7 +84,8 @@ void Workspace::Publish(std::string_view key, Lock lock, Version newest, Stamp c
   if (lock.kind != Lock::Kind::kKeep || newest.end <= commit) {
     const Version old{.commit = newest.commit,
                       .end = std::min(newest.end, commit),
-                      .value = std::move(newest.value)};
+                      .value = std::move(newest.value),
+                      .deadline = newest.end};
     if (old.end > std::max(old.commit, source_.store.safe_point())) {
       Put(OldVersionKey(key, old.commit), old.Encode());
     }

@@ -26,6 +26,7 @@ class DataDir {
   static std::string SafePointPath(const std::string& path) { return path + "/SAFE_POINT"; }
   static std::string RaftPath(const std::string& path) { return path + "/raft"; }
   static std::string SnapshotsPath(const std::string& path) { return path + "/snapshots"; }
+  static std::string StagingPath(const std::string& path) { return path + "/staging"; }
   static std::string ReservePath(const std::string& path) { return path + "/RESERVE"; }
 
   // What the files under `path` take on disk, as `du` counts.

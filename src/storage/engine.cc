@@ -65,10 +65,18 @@ rocksdb::DBOptions DbOptions(const Options& options, rocksdb::Env& env, EngineSt
   return db;
 }
 
+rocksdb::BlockBasedTableOptions TableLayout() {
+  rocksdb::BlockBasedTableOptions table;
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
+  table.flush_block_policy_factory = NewLargeValuePolicy();
+  return table;
+}
+
 // Of the memory budget, a quarter goes to memtables and five eighths to the block cache, which
 // also holds indexes and filters. The rest is left for requests and compactions.
 rocksdb::ColumnFamilyOptions DataOptions(const Options& options, EngineState& state) {
-  rocksdb::ColumnFamilyOptions data;
+  rocksdb::ColumnFamilyOptions data = TableOptions(options.compression, state);
   data.max_write_buffer_number = 4;
   data.write_buffer_size = std::min(options.memory_bytes / 16, 256 * kMiB);
   data.memtable_whole_key_filtering = true;
@@ -76,22 +84,17 @@ rocksdb::ColumnFamilyOptions DataOptions(const Options& options, EngineState& st
 
   data.num_levels = kLastLevel + 1;
   data.target_file_size_base = kTableFileBytes;
-  data.compression = ToRocks(options.compression);
   data.compaction_filter_factory = NewExpiryFilter(state);
-  data.table_properties_collector_factories.push_back(NewSummaryCollector(state));
   // The reclaimer knows which tables are worth rewriting; their age says nothing.
   data.ttl = 0;
   data.periodic_compaction_seconds = 0;
 
   rocksdb::HyperClockCacheOptions cache(options.memory_bytes / 8 * 5);
   cache.num_shard_bits = options.memory_bytes < kGiB ? 0 : 2;  // Each must hold the largest value.
-  rocksdb::BlockBasedTableOptions table;
+  rocksdb::BlockBasedTableOptions table = TableLayout();
   table.block_cache = cache.MakeSharedCache();
   table.cache_index_and_filter_blocks = true;
   table.pin_l0_filter_and_index_blocks_in_cache = true;
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
-  table.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
-  table.flush_block_policy_factory = NewLargeValuePolicy();
   data.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   return data;
 }
@@ -118,6 +121,14 @@ absl::Status LoadSampledKeys(const std::string& path, rocksdb::Env& env,
 }
 
 }  // namespace
+
+rocksdb::ColumnFamilyOptions TableOptions(Compression compression, EngineState& state) {
+  rocksdb::ColumnFamilyOptions data;
+  data.compression = ToRocks(compression);
+  data.table_properties_collector_factories.push_back(NewSummaryCollector(state));
+  data.table_factory.reset(rocksdb::NewBlockBasedTableFactory(TableLayout()));
+  return data;
+}
 
 absl::Status AddSamplesOf(const std::string& table, rocksdb::Env& env, uint64_t sequence,
                           SampledKeys& sampled_keys) {

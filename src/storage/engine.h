@@ -16,6 +16,7 @@
 
 namespace rocksdb {
 class ColumnFamilyHandle;
+struct ColumnFamilyOptions;
 class DB;
 class Env;
 class WalFilter;
@@ -55,6 +56,9 @@ struct EngineState {
 // Adds the keys that a table file has sampled, so that later tables mark them.
 absl::Status AddSamplesOf(const std::string& table, rocksdb::Env& env, uint64_t sequence,
                           SampledKeys& sampled_keys);
+
+// All that shapes the table files of the data. `state` must outlive what is made with them.
+rocksdb::ColumnFamilyOptions TableOptions(Compression compression, EngineState& state);
 
 // An open RocksDB with our hooks in it. Only `storage` uses this.
 //

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 
+#include "base/key_range.h"
 #include "base/time.h"
 #include "storage/record.h"
 
@@ -26,6 +28,15 @@ struct Effect {
   }
 };
 
+// Records that come as a whole table file. See InspectTable().
+struct LoadedTable {
+  std::string file;
+  KeyRange range;  // From its first key through its last.
+  int64_t record_bytes = 0;
+  Deadline first_deadline;
+  Deadline last_deadline;
+};
+
 // What a log commits: effects that apply in order and atomically. An entry raises the floor to its
 // stamp, and one with no effects does only that.
 struct Entry {
@@ -35,6 +46,8 @@ struct Entry {
   bool reveals_expiry = false;
   // The earliest deadline of the live keys that the effects were worked out from.
   Time valid_until = Time::max();
+  // It applies before the effects, of which there is at least one.
+  std::optional<LoadedTable> table;
 };
 
 }  // namespace ebbkv::storage

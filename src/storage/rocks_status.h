@@ -27,6 +27,10 @@ inline absl::Status FromRocks(const rocksdb::Status& status) {
       absl::StrCat("storage failed (", cause, "); check the disk, then restart"));
 }
 
+inline absl::Status BadRecord() {
+  return FromRocks(rocksdb::Status::Corruption("a record has an unknown format"));
+}
+
 // Makes the names of the directory's files survive a power loss.
 inline absl::Status SyncDirectory(rocksdb::Env& env, const std::string& path) {
   std::unique_ptr<rocksdb::Directory> directory;

@@ -7,12 +7,14 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <utility>
 
 #include "absl/status/status_macros.h"
 #include "base/atomic_max.h"
 #include "storage/policy_record.h"
 #include "storage/rocks_status.h"
+#include "storage/staged_table.h"
 
 namespace ebbkv::storage {
 namespace {
@@ -49,6 +51,8 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path, cons
 
 absl::Status Store::Recover(rocksdb::Env& env) {
   disk_.ReleaseReserveIfShort();
+  std::error_code ignored;
+  std::filesystem::remove_all(DataDir::StagingPath(path()), ignored);
   ABSL_ASSIGN_OR_RETURN(floor_file_, FloorFile::Open(env, DataDir::FloorPath(path())));
   const bool lazy_wal = dir_->format() >= DataDir::kMemberFormatVersion;
   ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env, lazy_wal));
@@ -72,6 +76,11 @@ absl::Status Store::Recover(rocksdb::Env& env) {
 
 absl::Status Store::Apply(const Entry& entry) {
   if (entry.effects.empty()) return RaiseFloor(entry.stamp);
+  if (entry.table) {
+    StagedTable staged(*this);
+    ABSL_RETURN_IF_ERROR(staged.Write(*entry.table));
+    ABSL_RETURN_IF_ERROR(staged.Ingest(entry.stamp.time()));
+  }
   return Write(entry, entry.stamp, {}, options_.sync == SyncMode::kAlways || entry.reveals_expiry);
 }
 
@@ -81,6 +90,14 @@ absl::Status Store::ApplyCommitted(const Entry& entry, std::span<const MetaChang
     engine_->state().is_member = true;
   }
   return Write(entry, std::max(entry.stamp, Stamp(applied().bits() + 1)), changes, sync);
+}
+
+void Store::NoteIngest(Time now, int64_t record_bytes, int64_t file_bytes) {
+  engine_->state().flush_bytes += file_bytes;
+  const absl::MutexLock lock(mutex_);
+  ingested_bytes_ += record_bytes;
+  timeline_changed_ |=
+      timeline_.Note(engine_->db().GetLatestSequenceNumber() + 1, now, options_.reclaim.after);
 }
 
 absl::Status Store::PrepareForMembership() {
@@ -130,7 +147,9 @@ absl::Status Store::Write(const Entry& entry, Stamp stamp, std::span<const MetaC
   if (!policy_stored_) ABSL_RETURN_IF_ERROR(put_meta(kPolicyKey, EncodePolicy(options_.reclaim)));
   {
     const absl::MutexLock lock(mutex_);
-    if (timeline_.Note(db.GetLatestSequenceNumber() + 1, stamp.time(), options_.reclaim.after)) {
+    timeline_changed_ |=
+        timeline_.Note(db.GetLatestSequenceNumber() + 1, stamp.time(), options_.reclaim.after);
+    if (std::exchange(timeline_changed_, false)) {
       ABSL_RETURN_IF_ERROR(put_meta(kTimelineKey, timeline_.Encode()));
     }
   }
@@ -243,7 +262,7 @@ WriteTimeline Store::timeline() const {
 
 BytesWritten Store::written() const {
   const absl::MutexLock lock(mutex_);
-  return {.user = unflushed_.added_bytes(),
+  return {.user = unflushed_.added_bytes() + ingested_bytes_,
           .wal = wal_bytes_,
           .flush = engine_->state().flush_bytes,
           .compaction = engine_->state().compaction_bytes};

@@ -74,11 +74,14 @@ class Store {
       absl::FunctionRef<bool()> may_begin = [] { return true; }) const;
 
   // OK means applied, and synced if the sync mode or the entry asks for that. After an error the
-  // effects are not visible, but may be after a crash. Stamps must rise.
+  // effects are not visible, but may be after a crash; its table may be at once. Stamps must rise.
   absl::Status Apply(const Entry& entry);
   // For a member of a cluster: applies an entry that a log holds already, and `changes` with it.
   // Stamps may come in any order. A crash loses only a suffix of the calls since the last sync.
+  // The caller has ingested its table.
   absl::Status ApplyCommitted(const Entry& entry, std::span<const MetaChange> changes, bool sync);
+  // For a table that is about to be ingested: counts its bytes, and dates what it replaces.
+  void NoteIngest(Time now, int64_t record_bytes, int64_t file_bytes);
   // Syncs the entries applied so far, raising the floor.
   absl::Status Sync();
   Headroom MeasureHeadroom() const;
@@ -144,6 +147,8 @@ class Store {
   mutable absl::Mutex mutex_;
   mutable UnflushedWrites unflushed_ ABSL_GUARDED_BY(mutex_);
   WriteTimeline timeline_ ABSL_GUARDED_BY(mutex_);
+  bool timeline_changed_ ABSL_GUARDED_BY(mutex_) = false;  // Since it was last written.
+  int64_t ingested_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace ebbkv::storage

@@ -17,10 +17,6 @@ constexpr int kMaxWalkRecords = 16'384;
 constexpr int kMaxWalkTombstonesInARow = 16'384;
 constexpr Millis kMaxWalkTime{10};
 
-absl::Status BadRecord() {
-  return FromRocks(rocksdb::Status::Corruption("a record has an unknown format"));
-}
-
 absl::Status Visit(size_t index, const rocksdb::Status& status, const rocksdb::Slice& value,
                    Store::ReadVisitor visit) {
   if (status.IsNotFound()) return absl::OkStatus();

@@ -160,9 +160,7 @@ absl::StatusOr<Stamp> Resolver::Sweep(Stamp before, Stamp now) {
   do {
     ABSL_ASSIGN_OR_RETURN(std::string end, courier_.links().end_of_region(begin));
     for (const char key_class : mvcc::kKeyClasses) {
-      KeyRange range = KeyRange::WithPrefix({key_class});
-      if (!end.empty()) range.end = range.begin + end;
-      range.begin += begin;
+      const KeyRange range = kv::InClass(key_class, {begin, end});
       ABSL_RETURN_IF_ERROR(
           ForEachPage(range, now, [&](Page& locks) { return SweepPage(locks, before, cleared); }));
     }
