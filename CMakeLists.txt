@@ -22,7 +22,8 @@ add_subdirectory(src/kv)
 
 if(EBBKV_BUILD_PROGRAM)
   add_subdirectory(proto)
-  foreach(layer tls rpc raft cluster placement query txn coordinator redis tikv admin client cli)
+  foreach(layer tls rpc raft cluster placement query txn coordinator redis tikv admin client
+      rows bulk import backup cli)
     add_subdirectory(src/${layer})
   endforeach()
 endif()

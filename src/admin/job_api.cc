@@ -6,8 +6,7 @@
 
 namespace ebbkv::admin {
 
-Answer ListJobs(const Call& call) {
-  ABSL_ASSIGN_OR_RETURN(const v1::JobList list, ReadJobs(call.reporter.node().keys()));
+std::string JobsToJson(const v1::JobList& list) {
   Json jobs = Json::array();
   for (const v1::Job& job : list.jobs()) {
     jobs.push_back({{"id", job.id()},
@@ -24,6 +23,11 @@ Answer ListJobs(const Call& call) {
                     {"updated_ms", job.updated_ms()}});
   }
   return Dump({{"jobs", std::move(jobs)}});
+}
+
+Answer ListJobs(const Call& call) {
+  ABSL_ASSIGN_OR_RETURN(const v1::JobList list, ReadJobs(call.reporter.node().keys()));
+  return JobsToJson(list);
 }
 
 }  // namespace ebbkv::admin

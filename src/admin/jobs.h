@@ -15,6 +15,8 @@ namespace ebbkv::admin {
 absl::StatusOr<v1::Job> BeginJob(kv::Gateway& keys, const v1::JobStart& start);
 absl::Status UpdateJob(kv::Gateway& keys, v1::Job job);
 absl::StatusOr<v1::JobList> ReadJobs(kv::Gateway& keys);
+// As /api/v1/jobs gives them.
+std::string JobsToJson(const v1::JobList& list);
 
 absl::Status PutNotes(kv::Gateway& keys, const v1::Notes& notes);
 absl::StatusOr<v1::Notes> ReadNotes(kv::Gateway& keys, std::string_view after);

@@ -5,14 +5,15 @@ find_package(tomlplusplus REQUIRED)
 find_package(utf8_range CONFIG REQUIRED)
 
 # These run once. Optimising them would only slow the build.
-add_library(ebbkv_run_once OBJECT cluster_tools.cc input_files.cc keyspaces.cc main.cc playground.cc
-  reports.cc safe_point.cc serve_flags.cc tool_flags.cc)
+add_library(ebbkv_run_once OBJECT bulk_flags.cc bulk_lists.cc bulk_tools.cc cluster_tools.cc
+  common_flags.cc input_files.cc keyspaces.cc main.cc playground.cc progress_bar.cc reports.cc
+  safe_point.cc serve_flags.cc tool_flags.cc)
 ebbkv_compile_as_one(ebbkv_run_once)
 ebbkv_generate_code_alike(ebbkv_run_once)
 target_compile_options(ebbkv_run_once PRIVATE -O0)
 target_link_libraries(ebbkv_run_once PUBLIC
-  ebbkv_admin ebbkv_client ebbkv_redis ebbkv_tikv absl::cleanup CLI11::CLI11
-  nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus utf8_range::utf8_validity)
+  ebbkv_admin ebbkv_backup ebbkv_client ebbkv_import ebbkv_redis ebbkv_tikv absl::cleanup
+  CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus utf8_range::utf8_validity)
 
 add_executable(ebbkv_program
   demo.cc keys.cc listeners.cc logging.cc output.cc query.cc serve.cc session.cc traffic.cc)

@@ -20,24 +20,8 @@ namespace {
 
 using Node = v1::Cluster::Node;
 using Region = v1::Cluster::Region;
-using Row = std::vector<std::string>;
 
 constexpr uint64_t kPlacementRegion = 1;
-
-absl::Status PrintTable(const std::vector<Row>& rows) {
-  std::vector<size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size() + 2);
-  }
-  for (const Row& row : rows) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i) {
-      line.append(row[i]).append(widths[i] - row[i].size(), ' ');
-    }
-    ABSL_RETURN_IF_ERROR(PrintLine(absl::StripTrailingAsciiWhitespace(line)));
-  }
-  return absl::OkStatus();
-}
 
 std::string StateName(const Node& node) {
   std::string name = Node::State_Name(node.state());
@@ -110,7 +94,7 @@ Json RegionJson(const Region& region, const RegionFlags& flags) {
   return json;
 }
 
-Row RegionRow(const Region& region, const RegionFlags& flags) {
+TableRow RegionRow(const Region& region, const RegionFlags& flags) {
   const auto name = [&](std::string* out, uint64_t node) {
     absl::StrAppend(out, node, std::ranges::contains(region.lagging(), node) ? "(behind)" : "");
   };
@@ -135,7 +119,7 @@ absl::Status ListNodes(const ToolFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const auto cluster,
                         client::DescribeCluster(*connection, /*with_regions=*/false));
   Json json = Json::array();
-  std::vector<Row> rows = {
+  std::vector<TableRow> rows = {
       {"ID", "STATE", "ADDRESS", "REPLICAS", "LEADERS", "DATA", "FREE", "LABELS"}};
   for (const Node& node : cluster.nodes()) {
     const std::map<std::string, std::string> labels(node.labels().begin(), node.labels().end());
@@ -186,7 +170,8 @@ absl::Status ListRegions(const RegionFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const auto cluster,
                         client::DescribeCluster(*session.connection, /*with_regions=*/true));
   Json json = Json::array();
-  std::vector<Row> rows = {{"ID", "LEADER", "VOTERS", "LEARNERS", "SIZE", "REQ/S", "START", "END"}};
+  std::vector<TableRow> rows = {
+      {"ID", "LEADER", "VOTERS", "LEARNERS", "SIZE", "REQ/S", "START", "END"}};
   for (const Region& region : cluster.regions()) {
     const bool holds_key = region.id() != kPlacementRegion && region.start() <= key &&
                            (region.end().empty() || key < region.end());

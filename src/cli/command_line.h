@@ -18,6 +18,8 @@ using Action = std::function<absl::Status()>;
 void AddServeCommand(CLI::App& app, Action& chosen);
 // All that talk to a running node.
 void AddToolCommands(CLI::App& app, Action& chosen);
+// Those of them that move many keys at once.
+void AddBulkCommands(CLI::App& app, Action& chosen);
 
 template <typename Flags>
 struct Command {

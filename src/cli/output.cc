@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -43,6 +44,21 @@ absl::Status PrintJson(const Json& json) { return PrintLine(json.dump()); }
 
 absl::Status PrintOk(const ToolFlags& flags) {
   return flags.json ? PrintJson({{"ok", true}}) : PrintLine("OK");
+}
+
+absl::Status PrintTable(const std::vector<TableRow>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const TableRow& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size() + 2);
+  }
+  for (const TableRow& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      line.append(row[i]).append(widths[i] - row[i].size(), ' ');
+    }
+    ABSL_RETURN_IF_ERROR(PrintLine(absl::StripTrailingAsciiWhitespace(line)));
+  }
+  return absl::OkStatus();
 }
 
 std::string Printable(std::string_view bytes, const DataFlags& flags) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "cli/tools.h"
@@ -13,12 +14,15 @@
 namespace ebbkv::cli {
 
 using Json = nlohmann::ordered_json;
+using TableRow = std::vector<std::string>;
 
 // Each writes to standard output, all but the first as a line. Canceled if its reader has gone.
 absl::Status Print(std::string_view text);
 absl::Status PrintLine(std::string_view line);
 absl::Status PrintJson(const Json& json);
 absl::Status PrintOk(const ToolFlags& flags);
+// In columns, under the first row.
+absl::Status PrintTable(const std::vector<TableRow>& rows);
 
 // For one field of a line: the text itself, or C escapes if it could break the line or a terminal.
 std::string Printable(std::string_view bytes, const DataFlags& flags);

@@ -5,27 +5,14 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "base/address.h"
 #include "base/units.h"
 #include "cli/command_line.h"
+#include "cli/common_flags.h"
 #include "cli/input_files.h"
 #include "cli/tools.h"
 
 namespace ebbkv::cli {
 namespace {
-
-// A bare number is in seconds, as in Redis and TiKV.
-absl::StatusOr<Millis> ParseSeconds(std::string_view text) {
-  double number = 0;
-  return absl::SimpleAtod(text, &number) ? ParseDuration(absl::StrCat(text, "s"))
-                                         : ParseDuration(text);
-}
-
-absl::StatusOr<Millis> ParsePositive(std::string_view text) {
-  ABSL_ASSIGN_OR_RETURN(const Millis duration, ParseSeconds(text));
-  if (duration > Millis(0)) return duration;
-  return absl::InvalidArgumentError("it is under 1ms; give more, or leave it out");
-}
 
 absl::StatusOr<std::vector<Millis>> ParseBuckets(std::string_view text) {
   std::vector<Millis> bounds;
@@ -41,59 +28,19 @@ absl::StatusOr<int64_t> ParseLimit(std::string_view text) {
       absl::StrCat("'", text, "' is not a positive whole number; leave it out for all rows"));
 }
 
-// Unlike CLI11's own handling of optionals, this tells empty text from none.
-CLI::Option* AddText(CLI::App& app, const std::string& name, std::optional<std::string>& target,
-                     const char* help) {
-  return app.add_option_function<std::string>(
-      name, [&target](const std::string& text) { target = text; }, help);
-}
-
 CLI::Option* AddTtl(CLI::App& app, const std::string& name, std::optional<Millis>& target,
                     const char* help) {
   return AddParsed(app, name, target, ParsePositive, help)->type_name("DURATION");
 }
 
-CLI::Option* AddAddress(CLI::App& app, const std::string& name, std::string& target,
-                        tls::Files& tls, const char* help) {
-  const auto parse = [&tls](const std::string& text) {
-    tls.demanded |= text.starts_with("https://");
-    return ParseHostPort(text);
-  };
-  return AddParsed(app, name, target, parse, help)->type_name("HOST:PORT")->default_str(target);
-}
-
-// An empty name, as from an unset variable, must not come to mean the keys of API V1.
-absl::StatusOr<std::string> ParseName(const std::string& text) {
-  if (!text.empty()) return text;
-  return absl::InvalidArgumentError("the name is empty; give one that `ebbkv keyspace list` shows");
-}
-
-void AddNodeFlags(CLI::App& app, ToolFlags& flags) {
-  client::Options& node = flags.node;
-  app.add_flag("--json", flags.json, "Print JSON");
-  app.option_defaults()->group("Connection");
-  AddAddress(app, "--addr", node.address, node.tls, "The node's gRPC address");
-  AddParsed(app, "--timeout", node.timeout, ParsePositive, "For each request, with its retries")
-      ->type_name("DURATION")
-      ->default_str(FormatDuration(node.timeout));
-  AddTlsFlags(app, node.tls, "Your certificate, if the node asks for one",
-              "The authority that signed the node's certificate");
-}
-
 void AddDataFlags(CLI::App& app, DataFlags& flags) {
-  AddParsed(app, "--keyspace", flags.keyspace, ParseName,
-            "Without it, the keys of Redis' database 0")
-      ->type_name("NAME");
+  AddKeyspaceFlag(app, flags.keyspace);
   app.add_flag("--hex", flags.hex, "Keys and values are in hexadecimal");
   AddNodeFlags(app, flags);
 }
 
 void AddRangeFlags(CLI::App& app, RangeFlags& flags) {
-  CLI::Option* from =
-      app.add_option("--from", flags.from, "The first key of the range")->type_name("KEY");
-  CLI::Option* to =
-      AddText(app, "--to", flags.to, "The key before which it ends")->type_name("KEY");
-  AddText(app, "--prefix", flags.prefix, "Only the keys that start with this")->excludes(from, to);
+  AddSpanFlags(app, flags);
   AddParsed(app, "--limit", flags.limit, ParseLimit, "The most rows to print")->type_name("N");
   app.add_flag("--keys-only", flags.keys_only, "Leave the values out of the rows");
   AddDataFlags(app, flags);
@@ -256,7 +203,7 @@ void AddStatusFlags(const Command<StatusFlags>& command) {
                           ->description("Ask the node's gRPC address, instead of its HTTP address")
                           ->default_str("")
                           ->each([&flags](const std::string&) { flags.over_grpc = true; });
-  AddAddress(app, "--http-addr", flags.http_address, flags.node.tls, "The node's HTTP address")
+  AddNodeAddress(app, "--http-addr", flags.http_address, flags.node.tls, "The node's HTTP address")
       ->excludes(grpc);
   AddParsed(app, "--password-file", flags.password, ReadPasswordFile,
             "The node's password, for HTTP")
@@ -268,6 +215,7 @@ void AddStatusFlags(const Command<StatusFlags>& command) {
 void AddToolCommands(CLI::App& app, Action& chosen) {
   AddKeyCommands(app, chosen);
   AddQueryCommand(app, chosen);
+  AddBulkCommands(app, chosen);
   AddKeyspaceCommands(app, chosen);
   AddSafePointCommands(app, chosen);
   AddNodeCommands(app, chosen);

@@ -197,7 +197,7 @@ TEST(CodecTest, TheAnswerToAStepArrives) {
   const auto& [kind, at, met, their_start, their_commit] = faults.at(0);
   EXPECT_TRUE(kind == mvcc::Fault::Kind::kExists && at == "f" && met.start == kOne &&
               their_start == kOne && their_commit == kTwo);
-  const auto& [key, found, value, written, lock] = rows.at(0);
+  const auto& [key, found, value, written, lock, deadline] = rows.at(0);
   EXPECT_TRUE(key == "r" && found && value == "v" && written == kTwo && lock->primary == "p");
 }
 

@@ -7,6 +7,8 @@ ROOT = Path(__file__).parents[2]
 # Top first. Layers on one row do not include each other, except as listed in PEERS.
 ROWS = [
     ["cli"],
+    ["import", "backup"],
+    ["bulk", "rows"],
     ["redis", "tikv", "admin", "client"],
     ["coordinator"],
     ["txn"],
@@ -19,15 +21,15 @@ ROWS = [
 ]
 PEERS = {("admin", "redis/counters.h"), ("admin", "tikv/counters.h")}
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
-# Each of these libraries stays inside the layer that adapts it.
+# Each of these libraries stays inside the layers that adapt it.
 ADAPTERS = {
-    "rocksdb/": "storage",
-    "asio": "redis",
-    "httplib": "admin",
-    "prometheus/": "admin",
-    "grpcpp/": "rpc",
-    "openssl/": "tls",
-    "simdjson": "query",
+    "rocksdb/": {"storage"},
+    "asio": {"redis"},
+    "httplib": {"admin"},
+    "prometheus/": {"admin"},
+    "grpcpp/": {"rpc"},
+    "openssl/": {"tls"},
+    "simdjson": {"query", "import", "rows"},
 }
 
 
@@ -38,7 +40,7 @@ def violations(layer, text):
         if not inward and DEPTH[target] <= DEPTH[layer]:
             yield header
     for header in re.findall(r"^#include <([^>]+)>", text, re.MULTILINE):
-        if any(header.startswith(name) and layer != owner for name, owner in ADAPTERS.items()):
+        if any(header.startswith(name) and layer not in owners for name, owners in ADAPTERS.items()):
             yield header
 
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "cli/tools.h"
+
+// The flags that many tools share.
+namespace ebbkv::cli {
+
+// A bare number is in seconds, as in Redis and TiKV.
+absl::StatusOr<Millis> ParseSeconds(std::string_view text);
+absl::StatusOr<Millis> ParsePositive(std::string_view text);
+// An empty name, as from an unset variable, must not come to mean the keys of API V1.
+absl::StatusOr<std::string> ParseName(const std::string& text);
+
+// Unlike CLI11's own handling of optionals, this tells empty text from none.
+CLI::Option* AddText(CLI::App& app, const std::string& name, std::optional<std::string>& target,
+                     const char* help);
+CLI::Option* AddNodeAddress(CLI::App& app, const std::string& name, std::string& target,
+                            tls::Files& tls, const char* help);
+
+void AddKeyspaceFlag(CLI::App& app, std::string& keyspace);
+// --from, --to and --prefix.
+void AddSpanFlags(CLI::App& app, RangeFlags& flags);
+// Later flags are listed with those of the connection, unless they are given a group.
+void AddNodeFlags(CLI::App& app, ToolFlags& flags);
+
+}  // namespace ebbkv::cli
