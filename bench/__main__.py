@@ -17,6 +17,7 @@ from bench import (
     elections,
     failover,
     idle,
+    importing,
     latency,
     machine,
     reclaim,
@@ -44,6 +45,7 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
     "elections": elections.measure,
     "idle": idle.measure,
     "ring": ring.measure,
+    "import": importing.measure,
 }
 
 
@@ -74,8 +76,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measures build/ebbkv, or the program that $EBBKV names, beside Kvrocks, "
-        "Valkey and etcd, and prints Markdown. Everything takes about 30 minutes and needs an idle "
-        "machine.",
+        "Valkey, etcd and MariaDB, and prints Markdown. Everything takes about 40 minutes and "
+        "needs an idle machine.",
     )
     count = positive(int)
     add = parser.add_argument

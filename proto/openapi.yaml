@@ -211,6 +211,18 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Keyspaces" }
         default: { $ref: "#/components/responses/Error" }
+  /jobs:
+    get:
+      operationId: listJobs
+      summary: Imports, exports, backups and restores
+      description: At most 100 of the last week. Those that run come first, and then the newest.
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Jobs" }
+        default: { $ref: "#/components/responses/Error" }
   /keys/scan:
     post:
       operationId: scanKeys
@@ -648,6 +660,42 @@ components:
               prefix:
                 description: What its keys begin with in a region's bounds.
                 $ref: "#/components/schemas/Bytes"
+    Job:
+      description: The bytes, the rate and the keys are of its current phase.
+      type: object
+      required:
+        - id
+        - kind
+        - subject
+        - state
+        - error
+        - phase
+        - done_bytes
+        - total_bytes
+        - bytes_per_second
+        - keys
+        - began_ms
+        - updated_ms
+      properties:
+        id: { type: string }
+        kind: { type: string, examples: [import, export, backup, restore] }
+        subject: { type: string, description: Its paths. }
+        state:
+          description: It is abandoned once its process has been silent for 15 s.
+          enum: [running, done, failed, abandoned]
+        error: { type: string }
+        phase: { type: string }
+        done_bytes: { type: integer }
+        total_bytes: { type: integer, description: 0 if it is not known. }
+        bytes_per_second: { type: integer }
+        keys: { type: integer }
+        began_ms: { type: integer }
+        updated_ms: { type: integer }
+    Jobs:
+      type: object
+      required: [jobs]
+      properties:
+        jobs: { type: array, items: { $ref: "#/components/schemas/Job" } }
     Scan:
       type: object
       properties:

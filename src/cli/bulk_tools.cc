@@ -108,7 +108,7 @@ absl::Status PrintManifest(const backup::Manifest& manifest, std::string_view ve
     return PrintJson({{"keys", keys},
                       {"bytes", bytes},
                       {"files", manifest.tables.size()},
-                      {"timestamp", manifest.timestamp.bits()}});
+                      {"timestamp", absl::StrCat(manifest.timestamp.bits())}});
   }
   return PrintLine(absl::StrCat(verb, " ", Counted(keys, "key"), ", ", FormatBytes(bytes), " in ",
                                 Counted(std::ssize(manifest.tables), "file"), ", as of ",

@@ -32,9 +32,9 @@ absl::Status BadDeadline(std::string_view text, std::string_view fault) {
 
 const std::vector<std::string>& Spellings() {
   static const absl::NoDestructor<std::vector<std::string>> kAll([] {
-    std::vector<std::string> all = {"%Y-%m-%dT%H:%M:%E*S%Ez",  "%Y-%m-%dT%H:%M%Ez",
-                                    "%Y-%m-%dT%H:%M",          "%E4Y%m%dT%H%M%S%Ez",
-                                    "%E4Y%m%dT%H%M%S",         "%a %b %d %H:%M:%S %Y",
+    std::vector<std::string> all = {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M%Ez",
+                                    "%Y-%m-%d%ET%H:%M",         "%E4Y%m%d%ET%H%M%S%Ez",
+                                    "%E4Y%m%d%ET%H%M%S",        "%a %b %d %H:%M:%S %Y",
                                     "%a %b %d %H:%M:%S %Ez %Y"};
     for (const char* date : {"%Y-%m-%d", "%d %b %Y", "%d-%b-%Y", "%d. %b %Y", "%b %d %Y",
                              "%a %d %b %Y", "%a %b %d %Y"}) {
@@ -173,7 +173,7 @@ std::optional<Time> DeadlineParser::TrySpellings(const std::string& text) {
 }
 
 std::string FormatDeadline(Time deadline) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::FromUnixMillis(ToUnixMillis(deadline)),
+  return absl::FormatTime("%Y-%m-%d%ET%H:%M:%E3SZ", absl::FromUnixMillis(ToUnixMillis(deadline)),
                           absl::UTCTimeZone());
 }
 

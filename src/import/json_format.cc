@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -72,9 +73,9 @@ class LineReader {
     if (value.is_string()) return value.get_string().value();
     if (value.is_null()) return std::nullopt;
     const std::string_view json = absl::StripTrailingAsciiWhitespace(value.raw_json().value());
-    // It was only skipped over. A number too large for 64 bits is good JSON.
+    // It was only skipped over. simdjson refuses numbers beyond 64 bits, which are good JSON.
     const simdjson::error_code error = checker_.parse(json.data(), json.size(), false).error();
-    if (error != simdjson::SUCCESS && error != simdjson::BIGINT_ERROR) {
+    if (error != simdjson::SUCCESS && !nlohmann::json::accept(json)) {
       throw simdjson::simdjson_error(error);
     }
     return json;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -75,9 +76,9 @@ class Keyspace {
     return ByteReader(stored.substr(1)).Read<uint32_t>() & 0xffffff;
   }
 
-  // The key as its client knows it.
+  // The key as its client knows it. The bound of a range may be too short to have one.
   static std::string_view ClientKey(std::string_view stored) {
-    return stored.substr(PrefixBytes(stored.front()));
+    return stored.substr(std::min(PrefixBytes(stored.front()), stored.size()));
   }
   static size_t PrefixBytes(char key_class) {
     return key_class == kRawV2 || key_class == kTxnV2 ? 5 : 1;

@@ -84,6 +84,15 @@ TEST(CodecTest, EachFieldOfEachCommandArrives) {
   EXPECT_TRUE(is_range(Travel(kv::RandomKey{kRange}).range));
 }
 
+TEST(CodecTest, EachFieldOfTheBulkCommandsArrives) {
+  const kv::Ingest ingest = Travel(kv::Ingest{{"file", kRange, 3, kStart, std::nullopt}, 4});
+  const auto& [file, span, bytes, first, last] = static_cast<const storage::LoadedTable&>(ingest);
+  EXPECT_TRUE(file == "file" && span.end == kRange.end && bytes == 3 && first == kStart && !last &&
+              ingest.run == 4);
+  const auto [range, at, limit] = Travel(kv::Digest{kRange, kStart, 5});
+  EXPECT_TRUE(range.end == kRange.end && at == kStart && limit == 5);
+}
+
 TEST(CodecTest, EachFieldOfTheCommandsThatSpanRegionsArrives) {
   const Time early = FromUnixMillis(3);
   const Time late = FromUnixMillis(4);
@@ -181,7 +190,7 @@ TEST(CodecTest, TheAnswerToAStepArrives) {
   kv::Request sent{.commands = {kv::Versioned{std::make_shared<mvcc::Command>()}}};
   sent.results.emplace_back().answer = std::make_unique<mvcc::Answer>(
       mvcc::Answer{{{mvcc::Fault::Kind::kExists, "f", kLock, kOne, kTwo}},
-                   {{"r", true, "v", kTwo, kLock}},
+                   {{"r", true, "v", kTwo, kLock, kStart}},
                    mvcc::Fate::kPushed,
                    kOne,
                    kTwo,
@@ -198,7 +207,8 @@ TEST(CodecTest, TheAnswerToAStepArrives) {
   EXPECT_TRUE(kind == mvcc::Fault::Kind::kExists && at == "f" && met.start == kOne &&
               their_start == kOne && their_commit == kTwo);
   const auto& [key, found, value, written, lock, deadline] = rows.at(0);
-  EXPECT_TRUE(key == "r" && found && value == "v" && written == kTwo && lock->primary == "p");
+  EXPECT_TRUE(key == "r" && found && value == "v" && written == kTwo && lock->primary == "p" &&
+              deadline == kStart);
 }
 
 TEST(CodecTest, GuardsTravelAsTokens) {

@@ -1,13 +1,15 @@
 """The pages, against a playground under load. The last tests take its nodes away."""
 
 import re
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from dashboard.api import Api
-from harness import Client, wait_until
+from harness import Client, program, wait_until
 from harness.program import REPOSITORY
+from process.bulk import write_big_csv
 
 AXE = REPOSITORY / "web/node_modules/axe-core/axe.min.js"
 SOME_BYTES = re.compile(r"[1-9][\d.]* [KM]iB")
@@ -65,6 +67,26 @@ def insist(page, keys, news):
         return not refused
 
     wait_until(attempt, f"the page says {news!r}")
+
+
+def test_the_jobs_page_follows_an_import(node, tools, visit, tmp_path):
+    page = visit(node.http_addr, "jobs")
+    expect(card(page, "Jobs")).to_contain_text("No jobs yet")
+    command = [program(), "import", "-", "--addr", node.grpc_addr]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as importer:
+        importer.stdin.write(write_big_csv(tmp_path / "big.csv", 5000).read_bytes())
+        importer.stdin.flush()
+        expect(row(page, "import")).to_contain_text(re.compile(r"Running.*reading · .*iB/s"))
+    expect(row(page, "import")).to_contain_text(re.compile(r"Done.*MiB in .*5,000"))
+
+    bad = tmp_path / f"{MARKUP}.csv"
+    bad.write_text(f"key,value,ttl\na,1,{MARKUP}\n")
+    tools.run("import", bad)
+    failed = page.get_by_role("row").filter(has_text="Failed")
+    expect(failed).to_contain_text(re.compile(f"{re.escape(bad.name)}.*{re.escape(MARKUP)}"))
+    page.evaluate(AXE.read_text())
+    assert page.evaluate("axe.run()")["violations"] == []
+    assert [job["state"] for job in Api(node.http_addr).get("/jobs")["jobs"]] == ["failed", "done"]
 
 
 def test_the_overview_shows_each_node_and_its_log(playground, visit):
@@ -155,6 +177,7 @@ def test_every_page_is_accessible_and_fits_a_laptop(playground, visit, theme):
         ("ring", "Busiest regions"),
         ("ring?region=2", "Make leader"),
         ("keys", "cart:"),
+        ("jobs", "last week"),
     ]:
         page.evaluate("path => location.hash = `#/${path}`", path)
         expect(page.get_by_role("main")).to_contain_text(last_to_load)

@@ -3,6 +3,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { answerTo, api, type ApiError, type Cluster, membersOf } from "./api.ts";
 import { plural } from "./format.ts";
 import { Expiry } from "./pages/expiry.tsx";
+import { Jobs } from "./pages/jobs.tsx";
 import { Keys } from "./pages/keys.tsx";
 import { Overview } from "./pages/overview.tsx";
 import { Ring } from "./pages/ring.tsx";
@@ -17,6 +18,7 @@ const PAGES = [
   { path: "expiry", name: "Expiry", Page: Expiry },
   { path: "ring", name: "Ring", Page: Ring },
   { path: "keys", name: "Keys", Page: Keys },
+  { path: "jobs", name: "Jobs", Page: Jobs },
 ] as const;
 
 let wasHealthy = false;
