@@ -95,7 +95,7 @@ def import_into(nodes: list[EbbKV], name: str, dump: Path, chunks: list[Chunk]) 
         *("--expire", f"shop.orders=created_at+{KEEP_DAYS}d", "--temp-dir", dump.parent),
     ]
     load = timed(name, chunks, [node.process for node in nodes], lambda: run_tool(command))
-    check_count(nodes[0].ask("query", "count")["keys"], chunks)
+    check_count(nodes[0].ask("query", "count")["count"], chunks)
     return load
 
 
@@ -110,7 +110,7 @@ def send_sets(cluster: EbbKVCluster, chunks: list[Chunk]) -> Load:
         return sum(cpu for cpu, _ in usages), max(peak for _, peak in usages)
 
     load = timed("SETs, 3 nodes", chunks, [node.process for node in cluster.nodes], send)
-    check_count(leader.ask("query", "count")["keys"], chunks)
+    check_count(leader.ask("query", "count")["count"], chunks)
     return load
 
 

@@ -4,16 +4,17 @@ find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(utf8_range CONFIG REQUIRED)
 
-# These run once. Optimising them would only slow the build.
-add_library(ebbkv_run_once OBJECT bulk_flags.cc bulk_lists.cc bulk_tools.cc cluster_tools.cc
+# These run once. Optimising them fully would only slow the build.
+add_library(ebbkv_run_once STATIC bulk_flags.cc bulk_lists.cc bulk_tools.cc cluster_tools.cc
   common_flags.cc input_files.cc keyspaces.cc main.cc playground.cc progress_bar.cc reports.cc
   safe_point.cc serve_flags.cc tool_flags.cc)
 ebbkv_compile_as_one(ebbkv_run_once)
 ebbkv_generate_code_alike(ebbkv_run_once)
-target_compile_options(ebbkv_run_once PRIVATE -O0)
+target_compile_options(ebbkv_run_once PRIVATE -Og)
 target_link_libraries(ebbkv_run_once PUBLIC
   ebbkv_admin ebbkv_backup ebbkv_client ebbkv_import ebbkv_redis ebbkv_tikv absl::cleanup
-  CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus utf8_range::utf8_validity)
+  CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus
+  utf8_range::utf8_validity)
 
 add_executable(ebbkv_program
   demo.cc keys.cc listeners.cc logging.cc output.cc query.cc serve.cc session.cc traffic.cc)
@@ -21,4 +22,8 @@ ebbkv_compile_as_one(ebbkv_program)
 ebbkv_use_headers(ebbkv_program protobuf)
 set_target_properties(ebbkv_program PROPERTIES
   OUTPUT_NAME ebbkv RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(ebbkv_program PRIVATE ebbkv_run_once)
+# Of the copies of an inline function, such as std::string::append, the linker keeps the first. So
+# the code that is less optimised has to come last, or it would slow all the rest.
+target_link_libraries(ebbkv_program PRIVATE
+  ebbkv_admin ebbkv_backup ebbkv_import ebbkv_bulk ebbkv_rows ebbkv_client ebbkv_redis ebbkv_tikv
+  ebbkv_coordinator ebbkv_txn ebbkv_cluster ebbkv_kv ebbkv_storage ebbkv_base ebbkv_run_once)
