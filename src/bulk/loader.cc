@@ -32,7 +32,7 @@ Loader::Loader(Cluster& cluster, Job& job, Progress& progress, const SplitPlan& 
       progress_(progress),
       splitter_(cluster, plan),
       verifies_(options.verify),
-      batch_bytes_(std::min(options.memory / 64, 16 * kMiB)),
+      batch_bytes_(std::min(options.memory / 64, 8 * kMiB)),
       tasks_("load", kLoadThreads, (kLoadThreads + 1) * batch_bytes_) {}
 
 absl::Status Loader::Start() {

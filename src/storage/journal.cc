@@ -1,6 +1,7 @@
 #include "storage/journal.h"
 
 #include <rocksdb/env.h>
+#include <rocksdb/file_checksum.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -31,6 +32,14 @@ uint32_t HeaderCrc(uint64_t segment, uint64_t offset, std::string_view fields) {
   return static_cast<uint32_t>(absl::ExtendCrc32c(seed, fields));
 }
 
+// The same as abseil's, whose prebuilt library does not use the processor's instruction for it.
+uint32_t RecordCrc(std::string_view head, std::string_view body = {}) {
+  const auto crc = rocksdb::GetFileChecksumGenCrc32cFactory()->CreateFileChecksumGenerator({});
+  for (const std::string_view part : {head, body}) crc->Update(part.data(), part.size());
+  crc->Finalize();
+  return ByteReader(crc->GetChecksum()).Read<uint32_t>();
+}
+
 struct Frame {
   std::string_view record;
   uint64_t committed;  // How much of the segment was synced when it was written.
@@ -44,10 +53,10 @@ std::optional<Frame> ParseFrame(std::string_view bytes, uint64_t segment, uint64
     return std::nullopt;
   }
   const auto size = reader.Read<uint32_t>();
-  const absl::crc32c_t crc{reader.Read<uint32_t>()};
+  const auto crc = reader.Read<uint32_t>();
   const auto committed = reader.Read<uint64_t>();
   const std::string_view record = reader.ReadBytes(size);
-  if (!reader.ok() || absl::ComputeCrc32c(record) != crc) return std::nullopt;
+  if (!reader.ok() || RecordCrc(record) != crc) return std::nullopt;
   return Frame{record, committed};
 }
 
@@ -161,8 +170,7 @@ Journal::Place Journal::Append(std::string_view head, std::string_view body) {
                     static_cast<uint32_t>(head.size() + body.size())};
   std::string fields;
   AppendBigEndian(fields, place.size);
-  AppendBigEndian(fields,
-                  static_cast<uint32_t>(absl::ExtendCrc32c(absl::ComputeCrc32c(head), body)));
+  AppendBigEndian(fields, RecordCrc(head, body));
   AppendBigEndian(fields, committed_);
   AppendBigEndian(buffer_, HeaderCrc(place.segment, place.offset, fields));
   buffer_.append(fields).append(head).append(body);

@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <map>
 
+#include "absl/crc/crc32c.h"
 #include "absl/strings/str_cat.h"
+#include "base/coding.h"
 #include "support/basics.h"
 #include "support/faulty_disk.h"
 
@@ -45,6 +47,16 @@ class LogStoreTest : public testing::Test {
   int crashes = 0;
   std::unique_ptr<LogStore> store;
 };
+
+TEST_F(LogStoreTest, ARecordHasItsCrc32c) {
+  constexpr size_t kHeaderBytes = 20;
+  Commit(1, std::string(5000, 'x'));
+  const std::string file = ReadFile(path + "/00000001.log");
+  ByteReader header(std::string_view(file).substr(4));
+  const std::string record = file.substr(kHeaderBytes, header.Read<uint32_t>());
+  EXPECT_GT(record.size(), 5000);
+  EXPECT_EQ(absl::crc32c_t{header.Read<uint32_t>()}, absl::ComputeCrc32c(record));
+}
 
 TEST_F(LogStoreTest, ATornLastCommitIsCutOffEvenIfItHasHoles) {
   Commit(1, "kept");
