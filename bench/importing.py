@@ -60,7 +60,9 @@ type Usage = tuple[float, int]
 def run_tool(command: Sequence[object], stdin: Path = Path(os.devnull)) -> Usage:
     """Its CPU seconds, and its peak of resident bytes."""
     with stdin.open("rb") as source, tempfile.TemporaryFile("w+") as output:
-        child = subprocess.Popen(list(map(str, command)), stdin=source, stdout=output, stderr=output)
+        child = subprocess.Popen(
+            list(map(str, command)), stdin=source, stdout=output, stderr=output
+        )
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode != 0:

@@ -66,7 +66,9 @@ class Orders:
         with chunk[0].open("w") as sql, chunk[1].open("wb") as sets:
             sql.write(PREAMBLE)
             while sql.tell() < size:
-                rows, commands = zip(*(self._next_row() for _ in range(ROWS_PER_INSERT)), strict=True)
+                rows, commands = zip(
+                    *(self._next_row() for _ in range(ROWS_PER_INSERT)), strict=True
+                )
                 sql.write("INSERT INTO `orders` VALUES\n" + ",\n".join(rows) + ";\n")
                 sets.write(b"".join(commands))
         return Chunk(*chunk, self._count - before)

@@ -6,7 +6,16 @@ import json
 import pytest
 
 from harness import OK, Tools, wait_until
-from process.bulk import SMALL, Stepped, big_key, big_value, check_big_rows, exported, jobs, write_big_csv
+from process.bulk import (
+    SMALL,
+    Stepped,
+    big_key,
+    big_value,
+    check_big_rows,
+    exported,
+    jobs,
+    write_big_csv,
+)
 from process.observing import error_of
 
 COUNT = 80_000

@@ -14,7 +14,7 @@ from harness import OK, Tools, program, run, wait_until
 from process.bulk import FAR_MS, SMALL, check_big_rows, exported, jobs, write_big_csv
 from process.observing import MIB, error_of, file_contents
 
-CLEAN = f"key,value,expires_at\na,1,{FAR_MS}\nb,\"x,\ny\",\nold,3,2001-01-01\n"
+CLEAN = f'key,value,expires_at\na,1,{FAR_MS}\nb,"x,\ny",\nold,3,2001-01-01\n'
 EXPECTED = {b"a": (b"1", FAR_MS), b"b": (b"x,\ny", None)}
 MEASURE_PEAK = """import os, sys
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
@@ -42,9 +42,9 @@ def test_a_file_is_known_by_its_content(tools, tmp_path, pack):
 
 
 def test_it_replaces_its_own_keys_and_leaves_the_others(tools, client):
-    assert client.pipeline([["SET", key, "before", "EX", 500] for key in ("a", "aa", "b")]) == [
-        OK
-    ] * 3
+    assert (
+        client.pipeline([["SET", key, "before", "EX", 500] for key in ("a", "aa", "b")]) == [OK] * 3
+    )
     assert "Imported 2 keys" in tools.text("import", "-", stdin=CLEAN)
     assert client.call("MGET", "a", "aa", "b") == [b"1", b"before", b"x,\ny"]
     assert (client.call("PEXPIRETIME", "a"), client.call("TTL", "b")) == (FAR_MS, -1)

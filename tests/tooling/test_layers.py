@@ -40,7 +40,9 @@ def violations(layer, text):
         if not inward and DEPTH[target] <= DEPTH[layer]:
             yield header
     for header in re.findall(r"^#include <([^>]+)>", text, re.MULTILINE):
-        if any(header.startswith(name) and layer not in owners for name, owners in ADAPTERS.items()):
+        if any(
+            header.startswith(name) and layer not in owners for name, owners in ADAPTERS.items()
+        ):
             yield header
 
 

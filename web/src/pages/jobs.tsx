@@ -60,7 +60,8 @@ function Progress({ job }: { job: Job }) {
   }
   const facts = [phase];
   if (rate > 0) facts.push(formatBytes(done), `${formatBytes(rate)}/s`);
-  if (rate > 0 && total > done) facts.push(`${formatDuration((1000 * (total - done)) / rate)} left`);
+  if (rate > 0 && total > done)
+    facts.push(`${formatDuration((1000 * (total - done)) / rate)} left`);
   return (
     <>
       {total > 0 && <progress value={done} max={total} aria-label="Progress of this phase" />}{" "}
