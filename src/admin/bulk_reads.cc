@@ -102,7 +102,7 @@ absl::Status ReadSnapshot(txn::Service& transactions, const v1::ReadRequest& req
   };
   txn::SnapshotReader reader(transactions, Stamp(request.timestamp()));
   while (!rest.empty() && builder.wants_more()) {
-    const absl::Status status = reader.Step(rest, add);
+    absl::Status status = reader.Step(rest, add);
     if (status.ok()) continue;
     // The next call meets the same trouble first, if it lasts.
     if (rest.begin != request.range().begin()) break;

@@ -42,8 +42,8 @@ absl::StatusOr<kv::Result> CallInOneRegion(kv::Node& node, kv::Request& request)
 
 template <typename Response>
 absl::Status Assign(absl::StatusOr<Response> answer, Response& out) {
-  if (answer.ok()) out = *std::move(answer);
-  return answer.status();
+  ABSL_ASSIGN_OR_RETURN(out, std::move(answer));
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -74,8 +74,9 @@ class Restorer {
 
  private:
   absl::Status CheckTarget() {
-    if (!job_.resumed())
+    if (!job_.resumed()) {
       ABSL_RETURN_IF_ERROR(cluster_.Ask("Bulk/CheckEmpty", v1::Empty()).status());
+    }
     return MatchKeyspaces();
   }
 
@@ -185,8 +186,11 @@ absl::StatusOr<Restored> Restore(const RestoreOptions& options, bulk::Cluster& c
                                  bulk::Progress& progress) {
   ABSL_ASSIGN_OR_RETURN(const Manifest manifest, ReadManifest(options.directory));
   if (!options.accept_clock) ABSL_RETURN_IF_ERROR(CheckClock(manifest, cluster.Now()));
+  // Nothing is left to resume in a cluster that has been emptied since.
+  const absl::Status empty = cluster.Ask("Bulk/CheckEmpty", v1::Empty()).status();
+  if (!absl::IsFailedPrecondition(empty)) ABSL_RETURN_IF_ERROR(empty);
   const bulk::Job::Name name{"restore", bulk::FullPath(options.directory), /*resumable=*/true,
-                             options.load.restart};
+                             /*restart=*/empty.ok()};
   Restored restored;
   ABSL_RETURN_IF_ERROR(bulk::Job::Run(cluster, name, progress, [&](bulk::Job& job) -> absl::Status {
     ABSL_ASSIGN_OR_RETURN(restored, Restorer(options, manifest, cluster, job, progress).Run());

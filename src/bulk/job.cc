@@ -40,8 +40,9 @@ absl::Status Job::Commit(uint64_t fingerprint) {
   if (resumed() && begun_.fingerprint() != fingerprint) {
     return absl::FailedPreconditionError(absl::StrCat(
         "an unfinished ", begun_.kind(),
-        " of these paths had other rows, deadlines or another keyspace; run it as it was to resume "
-        "it, or add --restart to begin anew, which leaves the keys that it has loaded"));
+        " of these paths had other rows, deadlines or another keyspace, and its keys stay; run it "
+        "as it was to resume it. To begin anew, ",
+        how_to_restart()));
   }
   v1::Job report = Report();
   report.set_fingerprint(fingerprint);

@@ -33,6 +33,10 @@ class Job {
   // These two are the first run's.
   uint64_t run() const { return begun_.run(); }
   Time began() const { return FromUnixMillis(begun_.began_ms()); }
+  // For its user, in an error.
+  std::string_view how_to_restart() const {
+    return begun_.kind() == "restore" ? "empty the cluster first" : "add --restart";
+  }
 
   // Call it before the first change, with a hash of all that is to be loaded. It refuses to resume
   // a run that had another.

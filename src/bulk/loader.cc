@@ -92,7 +92,7 @@ absl::Status Loader::Load(Rows rows, bool is_loaded) {
     if (verifies_) {
       ABSL_ASSIGN_OR_RETURN(const Differences found, Verify(cluster_, part));
       const absl::MutexLock lock(mutex_);
-      (is_loaded ? later_changes_ : differences_).Add(found);
+      differences_.Add(found);
     }
     int64_t bytes = 0;
     for (const Row& row : part) bytes += row.bytes();
@@ -126,15 +126,12 @@ absl::Status Loader::Finish(const Notes& notes) {
   ABSL_RETURN_IF_ERROR(PutNotes(cluster_, notes));
   {
     const absl::MutexLock lock(mutex_);
-    if (later_changes_.count > 0) {
-      progress_.Warn(absl::StrCat("an earlier run loaded ", Describe(later_changes_),
-                                  ", that have changed since; they are left as they are"));
-    }
     if (differences_.count > 0) {
       return absl::DataLossError(absl::StrCat(
           "all is loaded, but the cluster differs from the input in ", Describe(differences_),
-          ". That is as it should be if clients wrote them meanwhile; if not, check the nodes' "
-          "disks and run it again with --restart"));
+          "; if clients have changed those since, run it again with --no-verify to leave them so. "
+          "To load everything anew, ",
+          job_.how_to_restart()));
     }
   }
   // In this order, since a run that resumed without receipts would undo later writes.

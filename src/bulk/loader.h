@@ -24,7 +24,6 @@ struct LoadOptions {
 
   int64_t memory = kGiB;  // For the whole process.
   bool verify = true;
-  bool restart = false;
 };
 
 // Puts rows into a cluster as table files, and checks that they are there. What an earlier run of
@@ -69,7 +68,6 @@ class Loader {
   absl::Mutex mutex_;
   v1::Keys receipts_ ABSL_GUARDED_BY(mutex_);
   Differences differences_ ABSL_GUARDED_BY(mutex_);
-  Differences later_changes_ ABSL_GUARDED_BY(mutex_);
   TaskGroup tasks_;
 };
 

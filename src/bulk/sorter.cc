@@ -61,7 +61,7 @@ class RunCursor {
   absl::Status ReadKey() {
     DropValue();
     ABSL_ASSIGN_OR_RETURN(const std::string_view bytes, keys_.Take(sizeof(RowHeader)));
-    const RowHeader header = RowHeader::At(bytes.data());
+    const RowHeader header = RowHeader::At(bytes.begin());
     ABSL_ASSIGN_OR_RETURN(row_.key, keys_.Take(header.key_bytes));
     row_.record = {};
     if (header.deadline != RowHeader::kNoDeadline) {

@@ -8,7 +8,7 @@ namespace ebbkv::bulk {
 
 absl::StatusOr<Target> Target::Find(Cluster& cluster, const std::string& name) {
   constexpr uint32_t kRedisDatabases = 16;
-  if (name.empty()) return Target();
+  if (name.empty() || name == "redis-0") return Target();
   for (uint32_t id = 1; id < kRedisDatabases; ++id) {
     if (name == absl::StrCat("redis-", id)) return Target{kv::Keyspace::RawV2(id)};
   }

@@ -65,7 +65,6 @@ void AddLoadFlags(CLI::App& app, bulk::LoadOptions& load) {
   AddParsed(app, "--memory", load.memory, ParseMemory, "The most that this process uses")
       ->type_name("SIZE")
       ->default_str(FormatBytes(load.memory));
-  app.add_flag("--restart", load.restart, "Begin anew, though an earlier run did not finish");
   app.add_flag_callback(
       "--no-verify", [&load] { load.verify = false; },
       "Do not compare checksums, as clients write the same keys meanwhile");
@@ -93,7 +92,7 @@ void AddFileFlags(CLI::App& app, import::Options& options) {
   AddParsed(app, "--quote", options.quote, ParseQuote, "What encloses fields, or none")
       ->type_name("CHAR");
   app.add_flag("--backslash-escapes", options.backslash_escapes,
-               "Fields have \\n, \\t and \\N, as MySQL writes them");
+               R"(Fields have \n, \t and \N, as MySQL writes them)");
 }
 
 void AddDumpFlags(CLI::App& app, import::Options& options) {
@@ -148,6 +147,7 @@ void AddImportCommand(CLI::App& parent, Action& chosen) {
   AddParsed(app, "--time-zone", options.time_zone, rows::ParseTimeZone,
             "For times that name none; by default UTC")
       ->type_name("ZONE");
+  app.add_flag("--restart", options.restart, "Begin anew, though an earlier run did not finish");
   AddLoadFlags(app, options.load);
   app.add_option("--threads", options.threads, "That parse; by default one for each core")
       ->check(CLI::Range(1, 256))

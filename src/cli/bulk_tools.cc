@@ -1,5 +1,7 @@
 #include "cli/bulk_tools.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
 #include <memory>
@@ -29,6 +31,15 @@ std::invoke_result_t<Work, bulk::Cluster&, bulk::Progress&> OnCluster(const Tool
   ABSL_ASSIGN_OR_RETURN(const auto cluster, bulk::Cluster::Open(*connection));
   ProgressBar bar;
   return work(*cluster, bar.progress());
+}
+
+// By itself, malloc would come to keep the buffers of large values for each thread.
+void FreeLargeBlocksAtOnce(const bulk::LoadOptions& load) {
+  const auto large = static_cast<int>(std::min(load.memory / 128, 32 * kMiB));
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started.
+  mallopt(M_MMAP_THRESHOLD, large);
+  mallopt(M_TRIM_THRESHOLD, 2 * large);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 std::string Counted(int64_t count, std::string_view noun) {
@@ -118,6 +129,7 @@ absl::Status PrintManifest(const backup::Manifest& manifest, std::string_view ve
 }  // namespace
 
 absl::Status RunImport(const ImportFlags& flags) {
+  FreeLargeBlocksAtOnce(flags.import.load);
   ABSL_ASSIGN_OR_RETURN(const import::Outcome outcome, ImportOrCheck(flags));
   const bool is_dry_run = flags.import.dry_run;
   return flags.json ? PrintJson(ImportJson(outcome, is_dry_run))
@@ -142,6 +154,7 @@ absl::Status RunBackup(const BackupFlags& flags) {
 }
 
 absl::Status RunRestore(const RestoreFlags& flags) {
+  FreeLargeBlocksAtOnce(flags.restore.load);
   if (flags.dry_run) {
     ABSL_ASSIGN_OR_RETURN(const backup::Manifest manifest,
                           backup::CheckBackup(flags.restore.directory, ProgressBar().progress()));

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "import/csv_scanner.h"
 #include "import/fields.h"
 
@@ -17,6 +19,7 @@ namespace {
 using Found = CsvScanner::Found;
 
 constexpr int kMaxTitleLines = 50;
+constexpr size_t kMaxWrappedHeaderBytes = 4096;
 
 absl::Status MalformedRow(const Piece& piece, const char* at, Found found) {
   if (found == Found::kTooWide) {
@@ -44,7 +47,7 @@ struct Header {
 class CsvParser final : public RowParser {
  public:
   CsvParser(const Reading& reading, const Header& header)
-      : reading_(reading), scanner_(header.dialect), roles_(header.roles) {}
+      : reading_(reading), scanner_(header.dialect), names_(header.names), roles_(header.roles) {}
 
   absl::Status Parse(const Piece& piece, RowSink& sink) const override {
     ABSL_RETURN_IF_ERROR(piece.CheckUtf8(reading_.options));
@@ -56,13 +59,18 @@ class CsvParser final : public RowParser {
       const Found found = scanner_.Next(rest, /*is_last=*/true, row);
       if (found != Found::kRow) return MalformedRow(piece, at, found);
       if (std::ranges::all_of(row, IsBlank)) continue;
-      while (row.size() > roles_.size() && IsBlank(row.back())) row.pop_back();
-      if (row.size() > roles_.size()) return TooManyFields(piece, at, row.size());
+      const bool is_ended =
+          !rest.empty() || piece.text.ends_with('\n') || piece.text.ends_with('\r');
+      if (const absl::Status status = CheckShape(row, is_ended); !status.ok()) {
+        return piece.Fault(at, status.message());
+      }
+      if (RepeatsHeader(row)) continue;
       Fields fields;
       for (size_t i = 0; i < row.size(); ++i) {
         const std::optional<Role> role = roles_[i];
-        if (role && !scanner_.IsNull(row[i]))
+        if (role && !scanner_.IsNull(row[i])) {
           fields[*role] = scanner_.Decode(row[i], scratch[*role]);
+        }
       }
       ABSL_RETURN_IF_ERROR(reader.Add(at, fields));
     }
@@ -87,14 +95,37 @@ class CsvParser final : public RowParser {
     return field.quoted ? field.body.empty() : absl::StripAsciiWhitespace(field.body).empty();
   }
 
-  absl::Status TooManyFields(const Piece& piece, const char* at, size_t count) const {
-    return piece.Fault(at, absl::StrCat("the row has ", count, " fields, and the header ",
-                                        roles_.size(), "; put quotes around a field that has a ",
-                                        Quoted({&scanner_.dialect().separator, 1})));
+  // As where files were joined.
+  bool RepeatsHeader(std::span<const CsvField> row) const {
+    const auto is_name = [](const CsvField& field, const std::string& name) {
+      return absl::StripPrefix(field.body, "\xef\xbb\xbf") == name;
+    };
+    return std::ranges::equal(row, names_, is_name);
+  }
+
+  // It drops empty fields beyond the header's. Spreadsheets may also leave some of its own out.
+  absl::Status CheckShape(std::vector<CsvField>& row, bool is_ended) const {
+    while (row.size() > roles_.size() && IsBlank(row.back())) row.pop_back();
+    if (row.size() > roles_.size()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the row has ", row.size(), " fields, and the header ", roles_.size(),
+          "; put quotes around a field that has a ", Quoted({&scanner_.dialect().separator, 1})));
+    }
+    if (row.size() < roles_.size() && !is_ended) {
+      return absl::InvalidArgumentError(
+          "the last row lacks fields and a line end, so the file may be cut short; copy it again, "
+          "or end the line");
+    }
+    if (row.size() == 2 && RepeatsHeader(row)) {
+      return absl::InvalidArgumentError(
+          "this may be a second header, or a row; remove it, or write the header in another case");
+    }
+    return absl::OkStatus();
   }
 
   const Reading& reading_;
   const CsvScanner scanner_;
+  const std::vector<std::string> names_;
   const std::vector<std::optional<Role>> roles_;
 };
 
@@ -106,10 +137,10 @@ class CsvFormat final : public Format {
     if (parser_ != nullptr) {
       return Cut{is_last ? rest.text.size() : parser_->WholeRows(rest.text), parser_};
     }
-    const size_t end = rest.text.find_first_of("\r\n");
+    const size_t end = EndOfFirstLine(rest.text, is_last);
     if (end == std::string_view::npos && !is_last) return Cut();
     const std::string_view line = rest.text.substr(0, end);
-    const Cut past_line{std::min(line.size() + 1, rest.text.size())};
+    Cut past_line{std::min(line.size() + 1, rest.text.size())};
     if (absl::StripAsciiWhitespace(line).empty()) return past_line;
 
     const std::optional<Header> header = ReadHeader(line);
@@ -118,7 +149,7 @@ class CsvFormat final : public Format {
       return ++title_lines_ > kMaxTitleLines ? absl::StatusOr<Cut>(Finish(rest)) : past_line;
     }
     const absl::Status status = Begin(options_.columns.empty() ? *header : NamedHeader(line));
-    if (!status.ok()) return rest.Fault(line.data(), status.message());
+    if (!status.ok()) return rest.Fault(line.begin(), status.message());
     // With --columns, the first line is a row, unless it names them too.
     if (header) return past_line;
     return Cut{is_last ? rest.text.size() : parser_->WholeRows(rest.text), parser_};
@@ -138,6 +169,22 @@ class CsvFormat final : public Format {
   }
 
  private:
+  // A cell of a header may have line ends in it, and a title may have a quote that is never closed.
+  size_t EndOfFirstLine(std::string_view text, bool is_last) const {
+    const size_t plain_end = text.find_first_of("\r\n");
+    const std::string_view window = text.substr(0, kMaxWrappedHeaderBytes);
+    bool is_quoted = false;
+    const char* end = std::ranges::find_if(window, [&](char byte) {
+      is_quoted ^= byte == '"';
+      return !is_quoted && (byte == '\r' || byte == '\n');
+    });
+    if (end == window.end()) {
+      return is_last || window.size() < text.size() ? plain_end : std::string_view::npos;
+    }
+    const std::string_view wrapped(text.begin(), end);
+    return wrapped.size() > plain_end && ReadHeader(wrapped) ? wrapped.size() : plain_end;
+  }
+
   std::vector<Dialect> Dialects() const {
     std::vector<Dialect> dialects;
     const std::string quotes = options_.quote ? std::string(1, (*options_.quote)[0]) : "\"'";
@@ -155,11 +202,15 @@ class CsvFormat final : public Format {
       return name.starts_with('\'') && name.ends_with('\'');
     };
     for (Dialect dialect : Dialects()) {
-      dialect.padded =
-          dialect.separator != ' ' && line.contains(std::string{dialect.separator, ' '});
-      const CsvScanner scanner(dialect);
       std::vector<CsvField> fields;
-      if (std::string_view rest = line; scanner.Next(rest, true, fields) != Found::kRow) continue;
+      std::string_view rest = line;
+      CsvScanner(dialect).Next(rest, true, fields);
+      dialect.padded = std::ranges::any_of(fields, [](const CsvField& field) {
+        return !field.quoted && field.body.starts_with(' ');
+      });
+      const CsvScanner scanner(dialect);
+      rest = line;
+      if (scanner.Next(rest, true, fields) != Found::kRow || !rest.empty()) continue;
       Header header{dialect};
       for (std::string scratch; const CsvField& field : fields) {
         header.roles.push_back(

@@ -21,7 +21,7 @@ CsvScanner::CsvScanner(Dialect dialect) : dialect_(dialect) {
 
 size_t CsvScanner::EndOfUnquoted(std::string_view text) const {
   const auto is_stop = [&](char byte) { return stops_[static_cast<uint8_t>(byte)]; };
-  const char* end = std::find_if(text.begin(), text.end(), is_stop);
+  const char* end = std::ranges::find_if(text, is_stop);
   while (end != text.end() && *end == '\\' && dialect_.backslashes) {
     end = std::find_if(text.end() - end > 2 ? end + 2 : text.end(), text.end(), is_stop);
   }

@@ -54,7 +54,8 @@ struct NumericDate {
     const char* at = text.begin();
     for (size_t i = 0; i < date.numbers.size(); ++i) {
       if (i == 1 && at != text.end() && std::string_view("-/.").contains(*at)) date.mark = *at;
-      if (i > 0 && (at == text.end() || *at++ != date.mark)) return std::nullopt;
+      if (i > 0 && (at == text.end() || *at != date.mark)) return std::nullopt;
+      if (i > 0) ++at;
       const auto [end, error] = std::from_chars(at, text.end(), date.numbers[i]);
       if (error != std::errc()) return std::nullopt;
       if (i == 0) date.has_year_first = end - at >= 4;
@@ -75,6 +76,19 @@ struct NumericDate {
 absl::StatusOr<Millis> ParseTtl(std::string_view text) {
   constexpr Millis kMaxTtl = std::chrono::years(10'000);
   if (MeansNever(text)) return kForever;
+  const size_t point = text.find('.');
+  if (point <= 3 && text.size() == point + 4 && text.front() != '0' &&
+      absl::ascii_isdigit(text.back())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the TTL ", Quoted(text),
+                     " may have a point for thousands; leave that out, or add the unit s"));
+  }
+  if (double number = 0; text.size() > 9 && absl::SimpleAtod(text, &number) && number >= 1e9) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the TTL ", Quoted(text),
+                     " looks like a Unix time; if it is one, name its "
+                     "column with --expires-column, and if not, add the unit s"));
+  }
   absl::StatusOr<Millis> ttl = Millis(0);
   if (int32_t seconds = 0; absl::SimpleAtoi(text, &seconds)) {
     ttl = std::chrono::seconds(seconds);
@@ -144,6 +158,9 @@ absl::StatusOr<std::string> DeadlineParser::Reorder(std::string_view text) const
   auto [year, month, day] = date->numbers;
   if (!date->has_year_first) {
     std::swap(year, day);
+    if (!order_ && date->mark == '-' && year < 100) {
+      return BadDeadline(text, "may have the year first or last; write all four of its digits");
+    }
     // No one writes the month first with dots.
     const bool is_day_first = date->mark == '.' || day > 12 || day == month;
     if (!order_ && !is_day_first && month <= 12) {
@@ -160,6 +177,7 @@ std::optional<Time> DeadlineParser::TrySpellings(const std::string& text) {
     const size_t i = (last_spelling_ + tried) % spellings.size();
     absl::Time time;
     if (!absl::ParseTime(spellings[i], text, zone_, &time, nullptr)) continue;
+    if (std::abs(absl::ToCivilYear(time, zone_).year()) > 9999) continue;
     // A year of two digits is of this century, as far as 68. Beyond that it is a guess.
     if (absl::ToCivilYear(time, zone_).year() < 100) {
       const std::string spelling = absl::StrReplaceAll(spellings[i], {{"%Y", "%y"}});

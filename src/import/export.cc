@@ -24,7 +24,24 @@ absl::StatusOr<FileFormat> FormatOfOutput(const ExportOptions& options) {
     return absl::InvalidArgumentError(
         "export does not compress; leave the file out, and pipe the rows into gzip or zstd");
   }
+  if (!options.format && (ending == ".tsv" || ending == ".sql")) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("export writes no ", ending, " files; name it .csv or .jsonl"));
+  }
   return options.format.value_or(ending == ".csv" ? FileFormat::kCsv : FileFormat::kJsonLines);
+}
+
+// It takes over what an interrupted export has left.
+absl::StatusOr<bulk::File> OpenDraft(const std::string& path) {
+  ABSL_ASSIGN_OR_RETURN(bulk::File file, bulk::File::Open(path, O_WRONLY | O_CREAT));
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return file;
+  if (!file.TryLock()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("another export is writing ", path, "; wait for it, or choose another file"));
+  }
+  ABSL_RETURN_IF_ERROR(bulk::File::Open(path, O_WRONLY | O_TRUNC).status());
+  return file;
 }
 
 absl::Status WriteRows(const ExportOptions& options, FileFormat format, const bulk::Target& target,
@@ -65,12 +82,12 @@ absl::StatusOr<int64_t> Export(const ExportOptions& options, bulk::Cluster& clus
   const bool is_file =
       options.path != "-" && (!fs::exists(existing) || fs::is_regular_file(existing));
   const std::string path = is_file ? bulk::FullPath(options.path) : options.path;
-  const std::string draft = is_file ? absl::StrCat(path, ".", getpid(), ".partial") : path;
-  ABSL_ASSIGN_OR_RETURN(bulk::File file,
-                        path == "-" ? bulk::File::Duplicate(STDOUT_FILENO, "standard output")
-                                    : bulk::File::Open(draft, O_WRONLY | O_CREAT | O_TRUNC));
+  const std::string draft = is_file ? path + ".partial" : path;
+  ABSL_ASSIGN_OR_RETURN(
+      bulk::File file,
+      path == "-" ? bulk::File::Duplicate(STDOUT_FILENO, "standard output") : OpenDraft(draft));
   progress.BeginPhase("exporting", 0);
-  const absl::Status status =
+  absl::Status status =
       bulk::Job::Run(cluster, {"export", path}, progress, [&](bulk::Job&) -> absl::Status {
         ABSL_RETURN_IF_ERROR(WriteRows(options, format, target, cluster, progress, file));
         return is_file ? file.Publish(path) : absl::OkStatus();

@@ -52,6 +52,12 @@ void AppendCsvField(std::string& out, std::string_view text) {
   }
 }
 
+// JSON takes six bytes for most controls, which could make a row too long to read back.
+bool IsJsonText(std::string_view bytes) {
+  const auto is_costly = [](char byte) { return IsControl(byte) && byte != '\r'; };
+  return std::ranges::none_of(bytes, is_costly) && rows::IsUtf8(bytes);
+}
+
 void AppendJsonField(std::string& out, std::string_view name, std::string_view bytes,
                      bool is_text) {
   absl::StrAppend(&out, "\"", name, is_text ? "\":" : "_base64\":");
@@ -73,9 +79,9 @@ void AppendCsvRow(std::string& out, std::string_view key, const storage::Record&
 void AppendJsonRow(std::string& out, std::string_view key, const storage::Record& record,
                    std::string_view no_deadline) {
   out += '{';
-  AppendJsonField(out, "key", key, !key.empty() && rows::IsUtf8(key));
+  AppendJsonField(out, "key", key, !key.empty() && IsJsonText(key));
   out += ',';
-  AppendJsonField(out, "value", record.value, rows::IsUtf8(record.value));
+  AppendJsonField(out, "value", record.value, IsJsonText(record.value));
   if (record.deadline || !no_deadline.empty()) {
     absl::StrAppend(&out, R"(,"expires_at":")",
                     record.deadline ? FormatDeadline(*record.deadline) : no_deadline, "\"");

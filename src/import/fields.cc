@@ -111,8 +111,9 @@ absl::Status NoteUnread(std::string_view name, bool has_deadline, Reading& readi
         " may say when keys expire, but how is not clear; name it with --expires-column for dates "
         "or --ttl-column for seconds, or ignore it by giving --ttl, which may be never"));
   }
-  if (!bare.empty())
+  if (!bare.empty()) {
     reading.progress.Warn(absl::StrCat("the column ", Quoted(name), " is not read"));
+  }
   return absl::OkStatus();
 }
 

@@ -35,12 +35,12 @@ Deadline DefaultDeadline(const Options& options, const bulk::Target& target, Tim
 class Importer {
  public:
   Importer(const Options& options, const Inputs& inputs, const bulk::Target& target, Time began,
-           int64_t region_bytes, bulk::Progress& progress)
+           Time now, int64_t region_bytes, bulk::Progress& progress)
       : options_(options),
         inputs_(inputs),
         progress_(progress),
-        reading_{options, progress, target.keyspace, began,
-                 DefaultDeadline(options, target, began)},
+        reading_{options, progress, target.keyspace,
+                 began,   now,      DefaultDeadline(options, target, began)},
         catalog_(options.rules),
         sorter_(options.temp_dir, options.load.memory, ThreadsFor(options)),
         plan_(region_bytes) {}
@@ -63,7 +63,7 @@ class Importer {
     bulk::Loader loader(cluster, job, progress_, plan_, options_.load);
     ABSL_RETURN_IF_ERROR(loader.Start());
     const auto add = [&](const bulk::SortedRow& row) {
-      return HasPassed(row.record.deadline, reading_.began) ? absl::OkStatus() : loader.Add(row);
+      return HasPassed(row.record.deadline, reading_.now) ? absl::OkStatus() : loader.Add(row);
     };
     ABSL_RETURN_IF_ERROR(survey.duplicates == 0 ? sorter_.Visit(/*with_values=*/true, add)
                                                 : VisitChosen(sorter_, options_.duplicates,
@@ -96,17 +96,18 @@ absl::StatusOr<Outcome> Import(const Options& options, bulk::Cluster* cluster,
   if (options.dry_run || cluster == nullptr) {
     const Time now =
         cluster != nullptr ? cluster->Now() : FromUnixMillis(absl::ToUnixMillis(absl::Now()));
-    ABSL_RETURN_IF_ERROR(Importer(options, inputs, target, now, 0, progress).Check(outcome));
+    ABSL_RETURN_IF_ERROR(Importer(options, inputs, target, now, now, 0, progress).Check(outcome));
     return outcome;
   }
 
-  std::vector<std::string> paths;
-  for (const std::string& path : options.paths) paths.push_back(bulk::FullPath(path));
+  std::vector<std::string> paths = options.paths;
+  for (std::string& path : paths) path = bulk::FullPath(path);
   const bulk::Job::Name name{"import", absl::StrJoin(paths, " "), inputs.are_files(),
-                             options.load.restart};
+                             options.restart};
   ABSL_RETURN_IF_ERROR(
       bulk::Job::Run(*cluster, name, progress, [&](bulk::Job& job) -> absl::Status {
-        Importer importer(options, inputs, target, job.began(), cluster->region_bytes(), progress);
+        Importer importer(options, inputs, target, job.began(), cluster->Now(),
+                          cluster->region_bytes(), progress);
         ABSL_RETURN_IF_ERROR(importer.Check(outcome));
         return importer.Load(*cluster, job, outcome);
       }));

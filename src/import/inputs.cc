@@ -75,11 +75,10 @@ absl::Status AddFile(const fs::path& path, std::string database_stem, Inputs& in
 }
 
 // mydumper's files, in the order in which they are read.
-enum class Part : uint8_t { kDatabase, kTable, kRows, kRecord, kUnfinished, kNeedless, kForeign };
+enum class Part : uint8_t { kDatabase, kTable, kRows, kNeedless, kForeign };
 
 Part PartOf(const std::string& name, const std::set<std::string>& names) {
-  if (name == "metadata") return Part::kRecord;
-  if (name.starts_with("metadata.partial")) return Part::kUnfinished;
+  if (name == "metadata" || name.starts_with("metadata.partial")) return Part::kNeedless;
   for (const char* ending : {"-schema-view.sql", "-schema-triggers.sql", "-schema-post.sql",
                              "-schema-sequence.sql", "-metadata", "-checksum", ".dat"}) {
     if (name.ends_with(ending)) return Part::kNeedless;
@@ -93,18 +92,31 @@ Part PartOf(const std::string& name, const std::set<std::string>& names) {
   return name.ends_with(".sql") ? Part::kRows : Part::kForeign;
 }
 
+// It looks on the disk, as a shell may have listed only the files that end in .sql.
+absl::Status AddDumpRecord(const fs::path& directory, Inputs& inputs, bulk::Progress& progress) {
+  const std::string record = directory / "metadata";
+  std::error_code ignored;
+  if (fs::exists(record, ignored)) {
+    inputs.dump_records.push_back(record);
+  } else if (fs::exists(record + ".partial", ignored)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        record, ".partial shows that mydumper has not finished; wait for it, or dump again"));
+  } else {
+    progress.Warn(absl::StrCat("there is no ", record,
+                               " to show that the dump is whole, or its binlog position"));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status AddDump(Paths files, Inputs& inputs, bulk::Progress& progress) {
+  if (files.empty()) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(AddDumpRecord(files.front().parent_path(), inputs, progress));
   std::set<std::string> names;
   for (const fs::path& file : files) names.insert(PlainName(file));
   const auto part_of = [&](const fs::path& file) { return PartOf(PlainName(file), names); };
   std::ranges::stable_sort(files, {}, part_of);
   for (const fs::path& file : files) {
     const Part part = part_of(file);
-    if (part == Part::kUnfinished && !names.contains("metadata")) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          file.string(), " shows that mydumper has not finished; wait for it, or dump again"));
-    }
-    if (part == Part::kRecord) inputs.dump_records.push_back(file);
     if (part == Part::kForeign) {
       progress.Warn(absl::StrCat(file.string(), " is no part of the dump, and is left out"));
     }

@@ -49,6 +49,12 @@ class InsertParser final : public RowParser {
       const Deadline deadline = encoder.deadline() ? encoder.deadline() : reading_.default_deadline;
       ABSL_RETURN_IF_ERROR(sink.Add(at, encoder.key(), {encoder.value(), deadline}));
     }
+    if (const rows::Column* column = encoder.undecodable()) {
+      reading_.progress.Warn(absl::StrCat("column ", column->name, " of ",
+                                          mapping_->source.name.ToString(),
+                                          " has bytes that are no text, which are kept in base64; "
+                                          "if the dump is not in UTF-8, give --encoding"));
+    }
     return absl::OkStatus();
   }
 
@@ -139,7 +145,7 @@ absl::StatusOr<std::shared_ptr<const RowParser>> MakeInsertParser(
     const Literals& literals) {
   const rows::Table& table = mapping->source;
   rows::ColumnList columns(head.columns.empty() ? table.columns.size() : 0);
-  std::iota(columns.begin(), columns.end(), 0);
+  std::ranges::iota(columns, 0);
   for (const std::string& name : head.columns) {
     const std::optional<size_t> column = table.Find(name);
     if (!column || std::ranges::contains(columns, *column)) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -53,7 +54,7 @@ class LineReader {
       if (is_new) known->second = RoleOf(name, reading_.options);
       const std::optional<Role> role = known->second;
       if (!role) {
-        if (is_new) unread_.push_back(name);
+        unread_.push_back(name);
       } else if (fields[*role]) {
         return absl::InvalidArgumentError(
             absl::StrCat("two fields are named like ", Quoted(name), "; remove one"));
@@ -63,8 +64,10 @@ class LineReader {
       }
     }
     if (!document.at_end()) return NoObject(simdjson::TRAILING_CONTENT);
+    const bool has_deadline = fields[kTtl] || fields[kExpiresAt];
     for (const std::string_view name : unread_) {
-      ABSL_RETURN_IF_ERROR(NoteUnread(name, fields[kTtl] || fields[kExpiresAt], reading_));
+      if (!(has_deadline ? noted_with_deadline_ : noted_without_).emplace(name).second) continue;
+      ABSL_RETURN_IF_ERROR(NoteUnread(name, has_deadline, reading_));
     }
     return absl::OkStatus();
   }
@@ -86,6 +89,8 @@ class LineReader {
   simdjson::dom::parser checker_;
   absl::flat_hash_map<std::string, std::optional<Role>> roles_;
   std::vector<std::string_view> unread_;
+  absl::flat_hash_set<std::string> noted_with_deadline_;
+  absl::flat_hash_set<std::string> noted_without_;
 };
 
 class JsonParser final : public RowParser {
@@ -100,8 +105,8 @@ class JsonParser final : public RowParser {
       const std::string_view line = rest.substr(0, rest.find('\n'));
       Fields fields;
       const absl::Status status = lines.Read(line, fields);
-      if (!status.ok()) return piece.Fault(line.data(), status.message());
-      ABSL_RETURN_IF_ERROR(reader.Add(line.data(), fields));
+      if (!status.ok()) return piece.Fault(line.begin(), status.message());
+      ABSL_RETURN_IF_ERROR(reader.Add(line.begin(), fields));
       rest = absl::StripLeadingAsciiWhitespace(rest.substr(line.size()));
     }
     return absl::OkStatus();

@@ -44,6 +44,7 @@ struct Options {
   std::string database;
 
   bool dry_run = false;
+  bool restart = false;
   bulk::LoadOptions load;
   int threads = 0;
   std::string temp_dir = "/var/tmp";  // /tmp is often in memory.

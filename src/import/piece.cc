@@ -12,7 +12,7 @@ namespace ebbkv::import {
 
 Piece Piece::From(const char* at) const {
   Piece rest = *this;
-  const std::string_view passed(text.data(), at);
+  const std::string_view passed(text.begin(), at);
   for (size_t i = passed.find(line_end); i != std::string_view::npos;
        i = passed.find(line_end, i + 1)) {
     ++rest.origin.line;
@@ -50,7 +50,7 @@ std::string Quoted(std::string_view text) {
 }
 
 RowSink::RowSink(const Reading& reading, const Piece& piece, bulk::Sorter::Writer& writer)
-    : began_(reading.began),
+    : now_(reading.now),
       writer_(writer),
       rest_(piece),
       key_(reading.keyspace.StoredKey("")),
@@ -70,7 +70,7 @@ absl::Status RowSink::Add(const char* at, std::string_view key, storage::Record 
   key_ += key;
   const uint64_t hash = storage::HashOf(key_, record);
   // An expired row is never loaded, but it may still be a duplicate.
-  if (HasPassed(record.deadline, began_)) record.value = {};
+  if (HasPassed(record.deadline, now_)) record.value = {};
   ++rows_;
   return writer_.Add({key_, record, hash}, rest_.origin);
 }

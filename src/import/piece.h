@@ -22,7 +22,8 @@ struct Reading {
   const Options& options;
   bulk::Progress& progress;
   kv::Keyspace keyspace;
-  Time began;                 // TTLs count from it.
+  Time began;                 // TTLs count from it. A resumed run has the first one's.
+  Time now;                   // Rows that have expired by then are skipped.
   Deadline default_deadline;  // For a row that says nothing of one.
   std::atomic<bool> saw_deadline_field = false;
 };
@@ -58,7 +59,7 @@ class RowSink {
   int64_t rows() const { return rows_; }
 
  private:
-  const Time began_;
+  const Time now_;
   bulk::Sorter::Writer& writer_;
   Piece rest_;
   std::string key_;

@@ -84,7 +84,7 @@ absl::Status Cutter::Read(const Input& input, uint64_t number) {
   ABSL_ASSIGN_OR_RETURN(
       const std::unique_ptr<Stream> stream,
       OpenStream(input.path, absl::EqualsIgnoreCase(encoding, "binary") ? "" : encoding,
-                 reading_.progress));
+                 reading_.options.load.memory / 8, reading_.progress));
   rest_ = {.input = &input, .origin = {number << bulk::Origin::kOffsetBits, 1}};
   do {
     ABSL_RETURN_IF_ERROR(Refill(*stream));
@@ -106,7 +106,7 @@ absl::Status Cutter::Read(const Input& input, uint64_t number) {
 absl::Status Cutter::Refill(Stream& stream) {
   const size_t kept = rest_.text.size();
   if (std::cmp_greater_equal(kept, kMaxRowBytes)) {
-    return rest_.Fault(rest_.text.data(),
+    return rest_.Fault(rest_.text.begin(),
                        absl::StrCat("the row does not end within ", FormatBytes(kMaxRowBytes),
                                     "; look for a quote that is not closed"));
   }
@@ -125,7 +125,7 @@ absl::Status Cutter::Refill(Stream& stream) {
 
 absl::StatusOr<std::unique_ptr<Format>> Cutter::ChooseFormat() {
   if (reading_.options.encoding.empty()) ABSL_RETURN_IF_ERROR(CheckIsText(rest_));
-  rest_ = rest_.From(absl::StripPrefix(rest_.text, "\xef\xbb\xbf").data());
+  rest_ = rest_.From(absl::StripPrefix(rest_.text, "\xef\xbb\xbf").begin());
   switch (reading_.options.format.value_or(GuessFormat(*rest_.input, rest_.text))) {
     case FileFormat::kJsonLines:
       return MakeJsonFormat(reading_);

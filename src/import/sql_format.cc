@@ -40,14 +40,14 @@ class SqlFormat final : public Format {
       return Cut{bytes, parser_};
     }
     const absl::StatusOr<size_t> bytes = TakeOther(rest.text, is_last);
-    if (!bytes.ok()) return rest.Fault(rest.text.data(), bytes.status().message());
+    if (!bytes.ok()) return rest.Fault(rest.text.begin(), bytes.status().message());
     return Cut{*bytes};
   }
 
   absl::Status Finish(const Piece& end) override {
     if (insert_) return insert_->Take(end, /*is_last=*/true).status();
     if (awaits_last_line_) {
-      return end.Fault(end.text.data(),
+      return end.Fault(end.text.begin(),
                        "the dump ends without '-- Dump completed'; it was cut short. Copy or dump "
                        "it again, or add that line if you have shortened it yourself");
     }
@@ -77,8 +77,9 @@ class SqlFormat final : public Format {
 
     const std::optional<InsertHead> head = InsertHead::Read(lexer);
     if (lexer.has_met_end()) return is_last ? CutShort() : absl::StatusOr<size_t>(0);
-    if (!head)
+    if (!head) {
       return absl::InvalidArgumentError("this INSERT has no VALUES; write it as a dump does");
+    }
     ABSL_RETURN_IF_ERROR(BeginInsert(*head));
     return verb.text.data() - text.data() + head->text.size();
   }
@@ -119,7 +120,7 @@ class SqlFormat final : public Format {
     while (!lexer.rest().starts_with(delimiter_)) {
       if (lexer.Next().at_end()) return is_last ? CutShort() : absl::StatusOr<size_t>(0);
     }
-    const std::string_view statement(text.data(), lexer.rest().data());
+    const std::string_view statement(text.begin(), lexer.rest().begin());
     ABSL_RETURN_IF_ERROR(Run(statement));
     return statement.size() + delimiter_.size();
   }

@@ -144,7 +144,7 @@ std::string_view Lexer::ReadItem() {
   while (true) {
     if (ReadGroup()) continue;
     const Token token = Next();
-    if (token.at_end() || token.Is(",")) return {begin, token.text.data()};
+    if (token.at_end() || token.Is(",")) return {begin, token.text.begin()};
   }
 }
 

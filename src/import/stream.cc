@@ -4,8 +4,10 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <array>
+#include <bit>
 #include <optional>
 #include <utility>
 
@@ -90,7 +92,7 @@ class DecodedStream : public Stream {
 
   absl::StatusOr<bool> Refill() {
     const size_t kept = unread_.size();
-    std::char_traits<char>::move(encoded_.data(), unread_.data(), kept);
+    if (kept > 0) std::char_traits<char>::move(encoded_.data(), unread_.begin(), kept);
     ABSL_ASSIGN_OR_RETURN(const size_t count, source_->Read(std::span(encoded_).subspan(kept)));
     unread_ = {encoded_.data(), kept + count};
     return count > 0;
@@ -100,7 +102,7 @@ class DecodedStream : public Stream {
   const std::string name_;
   std::string encoded_ = std::string(kBufferBytes, '\0');
   std::string decoded_ = std::string(kBufferBytes, '\0');
-  std::string_view unread_{encoded_.data(), 0};
+  std::string_view unread_;
   std::string_view ready_;
 };
 
@@ -141,7 +143,11 @@ class GzipStream final : public DecodedStream {
 
 class ZstdStream final : public DecodedStream {
  public:
-  using DecodedStream::DecodedStream;
+  ZstdStream(std::unique_ptr<Stream> source, std::string name, int64_t memory)
+      : DecodedStream(std::move(source), std::move(name)) {
+    const int bits = std::bit_width(static_cast<uint64_t>(memory)) - 1;
+    ZSTD_DCtx_setParameter(state_, ZSTD_d_windowLogMax, std::min(bits, 31));
+  }
   ~ZstdStream() override { ZSTD_freeDStream(state_); }
 
  private:
@@ -150,6 +156,11 @@ class ZstdStream final : public DecodedStream {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out.data(), out.size(), 0};
     const size_t result = ZSTD_decompressStream(state_, &to, &from);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge) {
+      return absl::InvalidArgumentError(
+          "needs too much memory to unpack; raise --memory, or pipe it through `zstd -d "
+          "--long=31`");
+    }
     if (ZSTD_isError(result) != 0) return DamagedStream(ZSTD_getErrorName(result));
     in.remove_prefix(from.pos);
     out = out.subspan(to.pos);
@@ -183,7 +194,7 @@ class TranscodedStream final : public DecodedStream {
 };
 
 absl::StatusOr<std::unique_ptr<Stream>> Unpack(std::unique_ptr<FileStream> file,
-                                               const std::string& name) {
+                                               const std::string& name, int64_t memory) {
   constexpr auto kOtherFormats = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"PK\3\4", "a zip archive or a workbook; unpack it, or save its sheet as CSV"},
       {"\xd0\xcf\x11\xe0", "a workbook; save its sheet as CSV"},
@@ -195,11 +206,11 @@ absl::StatusOr<std::unique_ptr<Stream>> Unpack(std::unique_ptr<FileStream> file,
   if (magic.starts_with("\x1f\x8b")) return std::make_unique<GzipStream>(std::move(file), name);
   // pzstd begins with a frame to skip.
   if (magic.starts_with("\x28\xb5\x2f\xfd") || magic.starts_with("\x50\x2a\x4d\x18")) {
-    return std::make_unique<ZstdStream>(std::move(file), name);
+    return std::make_unique<ZstdStream>(std::move(file), name, memory);
   }
   for (const auto& [start, what] : kOtherFormats) {
-    if (magic.starts_with(start))
-      return absl::InvalidArgumentError(absl::StrCat(name, " is ", what));
+    if (!magic.starts_with(start)) continue;
+    return absl::InvalidArgumentError(absl::StrCat(name, " is ", what));
   }
   return file;
 }
@@ -207,13 +218,14 @@ absl::StatusOr<std::unique_ptr<Stream>> Unpack(std::unique_ptr<FileStream> file,
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Stream>> OpenStream(const std::string& path,
-                                                   std::string_view encoding,
+                                                   std::string_view encoding, int64_t memory,
                                                    bulk::Progress& progress) {
   const std::string name = path == "-" ? "standard input" : path;
   ABSL_ASSIGN_OR_RETURN(bulk::File file, path == "-" ? bulk::File::Duplicate(STDIN_FILENO, name)
                                                      : bulk::File::Open(path, O_RDONLY));
-  ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Stream> stream,
-                        Unpack(std::make_unique<FileStream>(std::move(file), progress), name));
+  ABSL_ASSIGN_OR_RETURN(
+      std::unique_ptr<Stream> stream,
+      Unpack(std::make_unique<FileStream>(std::move(file), progress), name, memory));
   if (encoding.empty()) return stream;
   std::optional<rows::Converter> converter = rows::Converter::From(encoding);
   if (!converter) {

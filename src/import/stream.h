@@ -19,9 +19,10 @@ class Stream {
 };
 
 // Reads a file or, for "-", standard input. It unpacks gzip and zstd, and turns the text into UTF-8
-// if an `encoding` is named. `progress` advances by the bytes of the file itself.
+// if an `encoding` is named. Unpacking takes at most `memory`. `progress` advances by the bytes of
+// the file itself.
 absl::StatusOr<std::unique_ptr<Stream>> OpenStream(const std::string& path,
-                                                   std::string_view encoding,
+                                                   std::string_view encoding, int64_t memory,
                                                    bulk::Progress& progress);
 
 }  // namespace ebbkv::import

@@ -66,7 +66,7 @@ absl::StatusOr<Survey> Survey::Take(const bulk::Sorter& sorter, const Inputs& in
   int64_t stride = 1;
   const auto count = [&](const SortedRow& row) {
     survey.fingerprint += row.hash;
-    if (HasPassed(row.record.deadline, reading.began)) {
+    if (HasPassed(row.record.deadline, reading.now)) {
       ++survey.expired;
       return absl::OkStatus();
     }

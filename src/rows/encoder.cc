@@ -66,6 +66,13 @@ std::string_view SpellBits(const Cell& cell, std::string& scratch) {
   return scratch;
 }
 
+// Not a number of seconds to live, nor a date written as one number, such as 20311231120000.
+bool IsUnixCount(int64_t count) {
+  constexpr int64_t kIn1973 = 100'000'000;
+  const auto is_date = [&](int64_t scale) { return count / scale >= 1900 && count / scale < 2200; };
+  return count >= kIn1973 && !is_date(100'000'000) && !is_date(10'000'000'000);
+}
+
 std::optional<CivilTime> ReadWhole(std::string_view text) {
   const std::optional<CivilTime> civil = CivilTime::Read(text);
   return civil && civil->rest.empty() ? civil : std::nullopt;
@@ -92,6 +99,7 @@ absl::Status RowEncoder::Encode(std::span<const Cell> cells) {
     if (columns[i].generated) continue;
     const Spelled spelled = Spell(columns[i], cells[i]);
     if (spelled.shape == Spelled::Shape::kInvalid) return Invalid(columns[i], cells[i]);
+    if (spelled.shape == Spelled::Shape::kUndecodable) undecodable_ = &columns[i];
     value_ += labels_[i];
     AppendToValue(spelled);
   }
@@ -215,13 +223,14 @@ absl::Status RowEncoder::TakeDeadline(const Column& column, const Cell& cell) {
   }
   if (const std::optional<CivilTime> civil = ReadWhole(spelled.bytes)) {
     deadline_ = civil->In(column.kind == Kind::kTimestamp ? absl::UTCTimeZone() : zones_.datetimes);
-  } else if (int64_t count = 0; absl::SimpleAtoi(spelled.bytes, &count) && count > 0) {
+  } else if (int64_t count = 0; absl::SimpleAtoi(spelled.bytes, &count) && IsUnixCount(count)) {
     deadline_ = FromUnixCount(count);
   }
   if (!deadline_) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "column ", column.name, " has ", spelled.bytes,
-        ", which is no moment in time; mend the row, or give --expire another column"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("column ", column.name, " has ", spelled.bytes,
+                     ", which is neither a date nor a Unix time; mend the row, or give --expire "
+                     "another column"));
   }
   *deadline_ += mapping_.deadline_delay;
   return absl::OkStatus();

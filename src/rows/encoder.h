@@ -48,6 +48,8 @@ class RowEncoder {
   std::string_view value() const { return value_; }
   // Empty if no rule gives one, or its column is NULL or zero.
   Deadline deadline() const { return deadline_; }
+  // A column that had bytes which are no text, in any row so far, or null.
+  const Column* undecodable() const { return undecodable_; }
 
  private:
   // A cell in the one spelling that keys and values have. It may borrow `scratch_`.
@@ -82,6 +84,7 @@ class RowEncoder {
   std::string key_;
   std::string value_;
   Deadline deadline_;
+  const Column* undecodable_ = nullptr;
 };
 
 }  // namespace ebbkv::rows

@@ -19,11 +19,13 @@ TEST(CsvTest, FilesAsPeopleSaveThemGiveTheSameRows) {
   const Parsed expected = {{"a", "1 until 2027-01-15T08:01:00.000Z"}, {"b", "x y"}};
   for (const char* text : {
            "key,value,ttl\na,1,60\nb,x y,\n",
-           "key,value,ttl\r\na,1,60\r\nb,x y",
+           "key,value,ttl\r\na,1,60\r\nb,x y,",
            "\xef\xbb\xbf\"Key\";\"VALUE\";\"TTL (s)\"\n\"a\";\"1\";\"60\"\n\"b\";\"x y\";\"\"\n",
            "sep=;\nkey;value;ttl\na;1;60.0\nb;x y;never\n",
            "Logins, by key,,\n,,\n\nKey,Value,TTL\n,,\na,1,1m\n\n \nb,x y,-1,,\n,,\n",
            "ttl\tnote\tvalue\tkey\n60\tn\t1\ta\n\t\tx y\tb\n",
+           "A 5\" disk\nKey,Value,\"TTL\r\n(seconds)\"\na,1,60\nb,x y\n",
+           "key,value,ttl\na,1,60\n\xef\xbb\xbfkey,value,ttl\nb,x y,\n",
            "key, value, ttl\na, 1, 60\nb, \"x y\",\n",
            "'key'|'value'|'Expires At'\n'a'|'1'|'2027-01-15 08:01'\n'b'|'x y'|''\n",
            "{\"key\":\"a\",\"value\":1,\"ttl\":60}\r\n\n{\"Value\":\"x\\u0020y\",\"KEY\":\"b\"}",
@@ -37,6 +39,10 @@ TEST(CsvTest, QuotedLineEndsSurviveACutAtAnyByte) {
   EXPECT_EQ(
       ParseInAllPieces("key,value\r\na,\"1\r\n\"\"2\"\",\r\n\"\r\n\"b\r\n\",\"\"\r\nc,5\" x\r\n"),
       (Parsed{{"a", "1\r\n\"2\",\r\n"}, {"b\r\n", ""}, {"c", "5\" x"}}));
+}
+
+TEST(CsvTest, SpacesCountUnlessTheHeaderIsPadded) {
+  EXPECT_EQ(ParseInAllPieces("key,value,\"a, b\"\n k , v ,\n"), (Parsed{{" k ", " v "}}));
 }
 
 TEST(CsvTest, RandomBytesSurviveEachDialect) {
@@ -97,6 +103,14 @@ TEST(CsvTest, AFaultIsNamedWithItsLine) {
       {"key,value\na,1\nb,\"2\nc,3\n", "input:3 ", "never closed"},
       {"key,value\na,\"1\\\"x\"\n", "input:2 ", "--backslash-escapes"},
       {"key,value\na,1\nb,caf\xe9\n", "input:3 ", "--encoding"},
+      {"key,value,ttl\na,1,86.400\n", "input:2 ", "thousands"},
+      {"key,value,ttl\na,1,1900000000\n", "input:2 ", "--expires-column"},
+      {"key,value,ttl\na,1,5\nb,hel", "input:3 ", "cut short"},
+      {"key,value\na,1\nkey,value\n", "input:3 ", "second header"},
+      {R"({"key":"a","value":1,"ttl":5,"expires":1})"
+       "\n"
+       R"({"key":"b","value":1,"expires":1})",
+       "input:2 ", "'expires'"},
       {"key,value,ttl\na,1,0\n", "input:2 ", "above 0"},
       {"key,value,ttl,expires_at\na,1,5,2030-01-01\n", "input:2 ", "both"},
       {"{\"key\":\"a\",\"value\":1}\n{\"key\":\"b\",\"value\":[1,}\n", "input:2 ", "JSON object"},
@@ -144,6 +158,9 @@ TEST(ExportFormatTest, ImportReadsAnyBytesBack) {
     AppendCsvRow(csv, key, {value, deadline}, "");
     AppendJsonRow(json, key, {value, deadline}, "never");
   }
+  const std::string& zeros = rows["zeros"] = std::string(kMaxValueBytes, '\0');
+  AppendJsonRow(json, "zeros", {zeros}, "");
+  AppendCsvRow(csv, "zeros", {zeros}, "");
   EXPECT_EQ(ValueOrDie(ParseText(csv)), rows);
   EXPECT_EQ(ValueOrDie(ParseText(json)), rows);
 }
@@ -187,6 +204,8 @@ TEST(DeadlineTest, WhatIsAmbiguousIsRefused) {
   EXPECT_EQ(Spelled("03/04/2031", DateOrder::kMonthFirst), "2031-03-04T00:00:00.000Z");
   EXPECT_THAT(Spelled("25/03/2031", DateOrder::kMonthFirst), HasSubstr("no date"));
   EXPECT_THAT(Spelled("2031-02-30"), HasSubstr("no date"));
+  EXPECT_THAT(Spelled("31-03-25"), HasSubstr("year first"));
+  EXPECT_THAT(Spelled("infinite-future"), HasSubstr("no date"));
   EXPECT_THAT(Spelled("47932"), HasSubstr("day number"));
   EXPECT_THAT(Spelled("1.93222E+12"), HasSubstr("rounded"));
 }

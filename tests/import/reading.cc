@@ -13,7 +13,7 @@ absl::StatusOr<Parsed> ParseText(std::string_view text, const Options& options) 
   WriteFile(path, text);
   bulk::Progress progress;
   ABSL_ASSIGN_OR_RETURN(const Inputs inputs, FindInputs({path}, progress));
-  Reading reading{options, progress, kv::Keyspace::RawV1(), kStart};
+  Reading reading{options, progress, kv::Keyspace::RawV1(), kStart, kStart};
   Catalog catalog(options.rules);
   bulk::Sorter sorter(dir.path(), 4 * kMiB, 2);
   if (const absl::Status status = ReadInputs(inputs, reading, catalog, 2, sorter); !status.ok()) {

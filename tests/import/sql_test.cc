@@ -109,6 +109,12 @@ TEST(SqlTest, ADeadlineComesFromAColumn) {
   EXPECT_EQ(until("date", "'2031-03-10'"), " until 2031-03-11T04:00:00.000Z");
   EXPECT_EQ(until("timestamp", "'2031-03-08 12:00:00'"), " until 2031-03-09T10:00:00.000Z");
   EXPECT_EQ(until("bigint", "1932215400123"), " until 2031-03-26T14:30:00.123Z");
+  for (const std::string number : {"3600", "20311231", "20311231120000"}) {
+    EXPECT_THAT(
+        RefusalOf("CREATE TABLE d.t (at bigint PRIMARY KEY); INSERT d.t VALUES (" + number + ");",
+                  options),
+        HasSubstr("nor a Unix time"));
+  }
   EXPECT_EQ(until("datetime", "'0000-00-00 00:00:00'"), "");
 }
 

@@ -113,6 +113,19 @@ def test_a_backup_outlasts_a_node_and_a_restore_resumes(new_cluster, tmp_path):
     assert "has keys" in error_of(target.tools.run("restore", backup))
 
 
+def test_a_restore_begins_anew_in_a_cluster_that_was_emptied(tools, start_node, tmp_path):
+    tools.text("import", write_big_csv(tmp_path / "big.csv", COUNT))
+    tools.text("backup", tmp_path / "backup")
+    target = start_node()
+    client = target.connect()
+    with Stepped(target, "restore", tmp_path / "backup", *SMALL) as restorer:
+        restorer.run_until(lambda: client.call("EXISTS", big_key(0)) == 1, "a table is loaded")
+    target.kill()  # So that no table is still on its way.
+    assert target.start().connect().call("FLUSHALL") == OK
+    assert Tools(target).json("restore", tmp_path / "backup")["resumed_keys"] == 0
+    check_big_rows(Tools(target), COUNT)
+
+
 def test_a_killed_backup_can_be_run_again(node, tools, tmp_path):
     tools.text("import", write_big_csv(tmp_path / "big.csv", COUNT))
     backup = tmp_path / "backup"

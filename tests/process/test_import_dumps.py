@@ -100,7 +100,8 @@ def test_a_dump_that_is_not_whole_is_refused(tools, tmp_path):
         assert "cut short" in error_of(tools.run("import", tmp_path / "cut.sql", *SKIP))
     dump = shutil.copytree(DUMPS / "mydumper-plain", tmp_path / "dump")
     (dump / "metadata").rename(dump / "metadata.partial")
-    assert "has not finished" in error_of(tools.run("import", dump, *SKIP))
+    for paths in ([dump], dump.glob("*.sql")):
+        assert "has not finished" in error_of(tools.run("import", *paths, *SKIP))
     assert exported(tools) == {}
 
 

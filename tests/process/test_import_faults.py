@@ -1,7 +1,6 @@
 """An import outlasts the loss of its process or of a node, and changes to the regions."""
 
 import gzip
-import json
 
 import pytest
 
@@ -55,15 +54,26 @@ def test_the_same_command_resumes(node, tools, big, tmp_path, victim):
         node.kill()
         node.start()
 
-    resumed = tools.run(*command, "--json")
-    assert resumed.returncode == 0, resumed.stderr
-    assert 0 < json.loads(resumed.stdout)["resumed_keys"] < COUNT
-    assert "have changed since" in resumed.stderr
+    for _ in range(2):
+        assert "differs from the input in 1 key" in error_of(tools.run(*command))
+    assert tools.json(*command, "--no-verify")["resumed_keys"] == COUNT
     assert tools.text("get", big_key(0)).strip() == "written since"
     tools.text("put", big_key(0), big_value(0))
     deadlines = {ends for _, ends in check_big_rows(tools, COUNT).values()}
     assert deadlines == {job["began_ms"] + 3_600_000, None}
     assert tools.json(*command)["resumed_keys"] == 0
+
+
+def test_a_resumed_run_skips_what_is_loaded_or_expired(node, tools, client, big, tmp_path):
+    brief = tmp_path / "brief.csv"
+    brief.write_text("key,value,ttl\nz,imported,2\n")
+    with Stepped(node, "import", big, brief, *SMALL) as importer:
+        run_until_loading(importer, client)
+    client.pipeline([["SET", "z", "kept"], ["SET", "timer", "", "EX", 2]])
+    wait_until(lambda: client.call("EXISTS", "timer") == 0, "the row has expired")
+    report = tools.json("import", big, brief)
+    assert (report["keys"], report["expired"], client.call("GET", "z")) == (COUNT, 1, b"kept")
+    assert 0 < report["resumed_keys"] < COUNT
 
 
 def test_it_resumes_no_run_with_other_input_or_another_target(node, tools, client, big, tmp_path):

@@ -171,15 +171,29 @@ def test_a_terminal_shows_a_bar(node, tmp_path):
     assert b"/s" in shown
 
 
-def test_memory_stays_within_its_limit(node, tools, tmp_path):
-    path = write_big_csv(tmp_path / "big.csv", 200_000)
-    assert path.stat().st_size > 128 * MIB
-    command = [program(), "import", path, *SMALL, "--threads", "8", "--addr", node.grpc_addr]
-    report = tmp_path / "peak"
+def peak_of(node, report, *command):
+    command = [program(), *command, "--addr", node.grpc_addr]
     # A child's peak begins at its parent's size, so a small program starts it.
     subprocess.run([sys.executable, "-Sc", MEASURE_PEAK, report, *command], check=True)
-    assert 32 * MIB < int(report.read_text()) * 1024 < 128 * MIB
+    return int(report.read_text()) * 1024
+
+
+def test_memory_stays_within_its_limit(node, tmp_path):
+    path = write_big_csv(tmp_path / "big.csv", 200_000)
+    assert path.stat().st_size > 128 * MIB
+    peak = peak_of(node, tmp_path / "peak", "import", path, *SMALL, "--threads", "8")
+    assert 32 * MIB < peak < 128 * MIB
     assert node.connect().call("DBSIZE") == 200_000
+
+
+def test_the_largest_values_stay_within_it_too(node, tools, start_node, tmp_path):
+    path, backup, report = tmp_path / "large.csv", tmp_path / "backup", tmp_path / "peak"
+    value = random.Random(1).randbytes(4 * MIB).hex()
+    path.write_text("key,value\n" + "".join(f"{number},{value}\n" for number in range(24)))
+    imported = peak_of(node, report, "import", path, "--memory", "256MiB")
+    assert tools.json("backup", backup)["keys"] == 24
+    restored = peak_of(start_node(), report, "restore", backup, "--memory", "256MiB")
+    assert max(imported, restored) < 256 * MIB
 
 
 @pytest.mark.parametrize("way", ["import", "restore"])
