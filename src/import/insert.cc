@@ -115,8 +115,9 @@ absl::StatusOr<size_t> InsertCutter::Take(const Piece& rest, bool is_last) {
   while (!has_ended_) {
     std::string_view next = PastSpaces(text);
     row = next.data();
-    if (next.size() > 1 && !next.starts_with('('))
+    if (next.size() > 1 && !next.starts_with('(')) {
       fault = "a row should begin here; mend the INSERT";
+    }
     const size_t bytes = next.starts_with('(') ? GroupBytes(next) : std::string_view::npos;
     if (bytes == std::string_view::npos) break;
     next = PastSpaces(next.substr(bytes));

@@ -115,7 +115,7 @@ TEST(CsvTest, AFaultIsNamedWithItsLine) {
       {"key,value,ttl,expires_at\na,1,5,2030-01-01\n", "input:2 ", "both"},
       {"{\"key\":\"a\",\"value\":1}\n{\"key\":\"b\",\"value\":[1,}\n", "input:2 ", "JSON object"},
       {"{\"key\":\"a\",\"value\":null}\n", "input:1 ", "missing or null"},
-      {"[{\"key\":\"a\",\"value\":1}]", "input:1 ", "jq"},
+      {R"([{"key":"a","value":1}])", "input:1 ", "jq"},
   };
   for (const auto& [text, place, cause] : cases) {
     EXPECT_THAT(RefusalOf(text), AllOf(StartsWith(place), HasSubstr(cause))) << text;
