@@ -27,9 +27,10 @@ TEST(SorterTest, ItSortsByKeyAndThenByOriginWithAnyMemory) {
   for (const int64_t memory : {kMiB, 64 * kMiB}) {
     const TempDir dir;
     Sorter sorter(dir.path(), memory, 2);
-    for (const auto& [key, position, bytes] : entries) {
-      ASSERT_OK(sorter.Fill(
-          [&](Sorter::Writer& writer) { return writer.Add({key, {bytes}}, {position}); }));
+    for (const auto& [key, position, value] : entries) {
+      const Row row{key, {value}};
+      const Origin origin{position};
+      ASSERT_OK(sorter.Fill([&](Sorter::Writer& writer) { return writer.Add(row, origin); }));
     }
     ASSERT_OK(sorter.Finish());
     std::vector<Entry> visited;
