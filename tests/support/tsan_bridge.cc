@@ -129,5 +129,7 @@ extern "C" const char* __tsan_default_suppressions() {
          // It tests the conditions of those who wait, on the thread of whoever unlocks.
          "race:libabsl_synchronization.so\n"
          "race:libabsl_status.so\n"
+         // gRPC ends a call after its last callback, by a count that TSan cannot see.
+         "race:~ServerReactor\n"
          "race:rocksdb::\n";
 }
