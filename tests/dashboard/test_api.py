@@ -143,7 +143,8 @@ def test_history_and_forecast_tell_keyspaces_apart(api, client):
 def test_reclaim_now_frees_one_node_long_before_the_deadline(new_cluster):
     cluster = new_cluster("--reclaim-after", "1h").grow(3)
     api = Api(cluster[1].http_addr)
-    fill(cluster[1].connect(), "kept", 500)
+    # With fewer, a rewrite would be so cheap that each node made it unasked.
+    fill(cluster[1].connect(), "kept", 3000)
     fill(cluster[1].connect(), "brief", 3000, "PX", 500)
 
     def status(node_id):
@@ -155,25 +156,38 @@ def test_reclaim_now_frees_one_node_long_before_the_deadline(new_cluster):
     assert status(3)["dead_bytes"] < 1e5
     assert status(3)["reclaim"]["reclaimed_bytes"] > 2.5e6
     assert status(2)["dead_bytes"] > 3e6
-    assert cluster[3].connect().call("DBSIZE") == 500
+    assert cluster[3].connect().call("DBSIZE") == 3000
+
+
+def operate(api, path, **fields):
+    """Waits while placement is busy with the region, as when it evens out the leaders."""
+
+    def attempt():
+        try:
+            return [api.post(path, **fields)]
+        except ApiError as error:
+            if "is being changed" not in str(error):
+                raise
+
+    return wait_until(attempt, f"{path} is accepted")[0]
 
 
 def test_a_region_is_split_and_handed_over(cluster):
     api = Api(cluster[3].http_addr)
     (whole,) = api.regions()
-    new = api.post(f"/regions/{whole['id']}/split", key=b64(b"m\xff"))["new_region"]
+    new = operate(api, f"/regions/{whole['id']}/split", key=b64(b"m\xff"))["new_region"]
     wait_until(
         lambda: [r["id"] for r in api.regions() if r["leader"]] == [whole["id"], new], "both"
     )
     assert api.get(f"/regions/{whole['id']}")["end"] == b64(b"m\xff")
     with pytest.raises(ApiError, match=r"4\d\d "):
-        api.post(f"/regions/{whole['id']}/split", key=b64("z"))
+        operate(api, f"/regions/{whole['id']}/split", key=b64("z"))
 
     before = api.get(f"/regions/{new}")
-    api.post(f"/regions/{new}/transfer", node=before["leader"] % 3 + 1)
+    operate(api, f"/regions/{new}/transfer", node=before["leader"] % 3 + 1)
     wait_until(lambda: api.get(f"/regions/{new}")["term"] > before["term"], "it has a new leader")
     with pytest.raises(ApiError, match=r"4\d\d .*9"):
-        api.post(f"/regions/{new}/transfer", node=9)
+        operate(api, f"/regions/{new}/transfer", node=9)
 
 
 def test_without_a_majority_a_node_still_shows_what_it_knows(cluster):

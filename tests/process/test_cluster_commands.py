@@ -118,7 +118,8 @@ def test_replies_do_not_pile_up_behind_a_region_that_has_no_leader(spread):
 def test_the_largest_value_is_forwarded_and_a_larger_write_is_refused(spread):
     value = bytes(range(256)) * (8 * MIB // 256)
     client = spread[1].connect()
-    assert client.call("SET", "z", value) == OK
+    # On a busy machine, so large a write can cost the region its leader.
+    wait_until(lambda: client.call("SET", "z", value) == OK, "it is written")
     assert client.call("GET", "z") == value
     for count in (5, 9):
         pairs = [word for number in range(count) for word in (f"z{number}", value)]
