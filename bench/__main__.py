@@ -76,7 +76,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measures build/ebbkv, or the program that $EBBKV names, beside Kvrocks, "
-        "Valkey, etcd and MariaDB, and prints Markdown. Everything takes about 40 minutes and "
+        "Valkey, etcd and MariaDB, and prints Markdown. Everything takes about 50 minutes and "
         "needs an idle machine.",
     )
     count = positive(int)
