@@ -22,8 +22,8 @@ add_subdirectory(src/kv)
 
 if(EBBKV_BUILD_PROGRAM)
   add_subdirectory(proto)
-  foreach(layer tls rpc raft cluster placement query txn coordinator redis tikv admin client
-      rows bulk import backup cli)
+  foreach(layer tls rpc raft cluster placement query txn changes coordinator redis tikv admin
+      client mysql rows bulk import backup feed cli)
     add_subdirectory(src/${layer})
   endforeach()
 endif()

@@ -24,4 +24,6 @@ dependencies:
   - zlib=1.3.2
   - zstd=1.5.7
   - libiconv=1.18
+  - librdkafka=2.14.1
+  - mariadb-connector-c=3.4.8
   - gtest=1.18.0

@@ -49,7 +49,8 @@ struct Problem {
     kClockAhead,
     kClockBehind,
     kReclaimOverdue,
-    kCluster  // Never from the library, which runs alone.
+    kCluster,  // Never from the library, which runs alone. Nor is the next.
+    kFeed
   };
 
   Kind kind;

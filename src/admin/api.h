@@ -47,4 +47,7 @@ Answer GetKey(const Call& call);
 // job_api.cc
 Answer ListJobs(const Call& call);
 
+// feed_service.cc
+Answer ListFeeds(const Call& call);
+
 }  // namespace ebbkv::admin

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
 #include "storage/table_file.h"
 #include "txn/snapshot_reader.h"
@@ -108,7 +109,7 @@ absl::Status ReadSnapshot(txn::Service& transactions, const v1::ReadRequest& req
     if (rest.begin != request.range().begin()) break;
     if (!kv::IsLocked(status)) return status;
     return absl::AbortedError(
-        "a transaction that began before the backup has yet to end; try again once it has");
+        "a transaction that began earlier has yet to end; try again once it has");
   }
   return builder.Finish(rest);
 }
@@ -150,6 +151,22 @@ absl::Status Lookup(kv::Node& node, const v1::Keys& keys, v1::Page& page) {
   page.set_now_ms(ToUnixMillis(now));
   if (next < keys.keys_size()) page.set_resume(keys.keys(next));
   return builder.Finish({});
+}
+
+absl::Status CheckEmpty(kv::Node& node, std::string_view remedy) {
+  for (const char key_class : kv::Keyspace::DataClasses()) {
+    const KeyRange range = KeyRange::WithPrefix({key_class});
+    const bool is_raw = std::ranges::contains(kv::Keyspace::RawClasses(), key_class);
+    if (!is_raw && !mvcc::IsKey(range.begin)) continue;
+    kv::Request read{.commands = {kv::RandomKey{range}}, .divisible = true};
+    node.keys().Call(read);
+    ABSL_RETURN_IF_ERROR(read.status);
+    if (!read.results.front().found) continue;
+    return absl::FailedPreconditionError(
+        absl::StrCat("the cluster has keys", is_raw ? "; " : " or old versions of transactions; ",
+                     remedy, " a new one", is_raw ? ", or delete them first" : ""));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace ebbkv::admin

@@ -16,4 +16,7 @@ absl::Status ReadSnapshot(txn::Service& transactions, const v1::ReadRequest& req
                           v1::Page& page);
 absl::Status Lookup(kv::Node& node, const v1::Keys& keys, v1::Page& page);
 
+// FailedPrecondition if any keyspace has a key. Its message ends with `remedy` and "a new one".
+absl::Status CheckEmpty(kv::Node& node, std::string_view remedy);
+
 }  // namespace ebbkv::admin

@@ -18,16 +18,9 @@ using kv::Keyspace;
 // A digest has this long to read its range.
 constexpr std::chrono::seconds kDigestLead{5};
 
-bool HoldsClientKeys(char key_class) {
-  return std::ranges::contains(Keyspace::RawClasses(), key_class) ||
-         std::ranges::contains(mvcc::kKeyClasses, key_class);
-}
-
 absl::Status CheckOneKeyspace(const KeyRange& range) {
   const std::string& first = range.begin;
-  if (!first.empty() && HoldsClientKeys(first[0]) &&
-      first.size() >= Keyspace::PrefixBytes(first[0]) &&
-      range.end <= Keyspace::Of(first).Range().end) {
+  if (storage::Scope().Contains(first) && range.end <= Keyspace::Of(first).Range().end) {
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError("the keys are not those of one keyspace; upgrade the tool");
@@ -38,12 +31,6 @@ absl::StatusOr<kv::Result> CallInOneRegion(kv::Node& node, kv::Request& request)
   if (kv::IsMisrouted(request.status)) return absl::AbortedError(request.status.message());
   ABSL_RETURN_IF_ERROR(request.status);
   return std::move(request.results.front());
-}
-
-template <typename Response>
-absl::Status Assign(absl::StatusOr<Response> answer, Response& out) {
-  ABSL_ASSIGN_OR_RETURN(out, std::move(answer));
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -98,22 +85,6 @@ absl::Status BulkService::EraseReceipts(const v1::Keys& keys) {
   return write.status;
 }
 
-absl::Status BulkService::CheckEmpty() {
-  for (const char key_class : Keyspace::DataClasses()) {
-    if (!HoldsClientKeys(key_class)) continue;
-    const KeyRange range = KeyRange::WithPrefix({key_class});
-    kv::Request read{.commands = {kv::RandomKey{range}}, .divisible = true};
-    node_.keys().Call(read);
-    ABSL_RETURN_IF_ERROR(read.status);
-    if (!read.results.front().found) continue;
-    return absl::FailedPreconditionError(
-        mvcc::IsKey(range.begin)
-            ? "the cluster has keys or old versions of transactions; restore into a new one"
-            : "the cluster has keys; restore into a new one, or delete them first");
-  }
-  return absl::OkStatus();
-}
-
 void BulkService::AddJobRoutes(rpc::Router& router) {
   kv::Gateway& keys = node_.keys();
   jobs_.Add<v1::Empty, v1::Description>(router, "Bulk/Describe",
@@ -135,7 +106,8 @@ void BulkService::AddJobRoutes(rpc::Router& router) {
 
 void BulkService::AddRoutes(rpc::Router& router) {
   const auto open_view = [this](const v1::Range& places, v1::View& view) -> absl::Status {
-    ABSL_ASSIGN_OR_RETURN(const uint64_t id, views_.Open({places.begin(), places.end()}));
+    ABSL_ASSIGN_OR_RETURN(const Stamp now, transactions_.courier().TakeTimestamp());
+    ABSL_ASSIGN_OR_RETURN(const uint64_t id, views_.Open({places.begin(), places.end()}, now));
     view.set_id(id);
     return absl::OkStatus();
   };
@@ -158,8 +130,9 @@ void BulkService::AddRoutes(rpc::Router& router) {
   tables_.Add<v1::Range, v1::View>(router, "Bulk/OpenView", open_view);
   tables_.Add<v1::View, v1::Empty>(router, "Bulk/CloseView", close_view);
   tables_.Add<v1::ReadRequest, v1::Page>(router, "Bulk/Read", read);
-  tables_.Add<v1::Empty, v1::Empty>(router, "Bulk/CheckEmpty",
-                                    [this](const auto&, auto&) { return CheckEmpty(); });
+  tables_.Add<v1::Empty, v1::Empty>(router, "Bulk/CheckEmpty", [this](const auto&, auto&) {
+    return CheckEmpty(node_, "restore into");
+  });
   AddJobRoutes(router);
 }
 

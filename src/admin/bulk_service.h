@@ -34,7 +34,6 @@ class BulkService {
   absl::Status Ingest(v1::IngestRequest& request, v1::Range& ingested);
   absl::Status Digest(const v1::DigestRequest& request, v1::DigestReply& reply);
   absl::Status EraseReceipts(const v1::Keys& keys);
-  absl::Status CheckEmpty();
 
   kv::Node& node_;
   coordinator::Coordinator& coordinator_;

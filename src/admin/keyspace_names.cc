@@ -49,6 +49,7 @@ std::string NameOf(const placement::Keyspaces& keyspaces, storage::KeyspaceTag t
   }
   if (tag == TagOf(Keyspace::Metadata()) || tag == TagOf(Keyspace::Receipts())) return "(metadata)";
   if (tag == TagOf(Keyspace::TxnV1())) return "(transactions)";
+  if (tag == storage::TagOf({&storage::kTermsClass, 1})) return "(feeds)";
   const std::string key_class(1, static_cast<char>(std::to_underlying(tag) >> 56));
   if (Keyspace::IsLock(key_class) || Keyspace::IsDecision(key_class)) return "(locks)";
   const uint32_t id = std::to_underlying(tag) >> 24 & 0xffffff;

@@ -47,6 +47,27 @@ MetricFamily Histogram(const char* name, const char* help, const Latencies& late
   return {name, help, MetricType::Histogram, {metric}};
 }
 
+void AddFeeds(const NodeReport& report, std::vector<MetricFamily>& families) {
+  const auto add = [&](const char* name, const char* help, MetricType type, auto value_of) {
+    Family family(families.emplace_back(name, help, type));
+    for (const FeedReport& feed : report.feeds) family.Add(value_of(feed), "feed", feed.name);
+  };
+  add("ebbkv_feed_lag_seconds", "How far the feed's checkpoint is behind.", MetricType::Gauge,
+      [](const FeedReport& feed) { return Seconds(feed.lag); });
+  add("ebbkv_feed_max_lag_seconds", "The lag at which its history is given up.", MetricType::Gauge,
+      [](const FeedReport& feed) { return Seconds(feed.max_lag); });
+  add("ebbkv_feed_paused", "1 while it is paused.", MetricType::Gauge,
+      [](const FeedReport& feed) { return feed.state == "paused"; });
+  add("ebbkv_feed_lost", "1 once its history has been given up.", MetricType::Gauge,
+      [](const FeedReport& feed) { return feed.state == "lost"; });
+  add("ebbkv_feed_events_total", "Events that its sink has taken.", MetricType::Counter,
+      [](const FeedReport& feed) { return feed.events; });
+  if (!report.standby_lag) return;
+  Family(families.emplace_back("ebbkv_standby_lag_seconds",
+                               "How far this standby is behind its source.", MetricType::Gauge))
+      .Add(Seconds(*report.standby_lag));
+}
+
 }  // namespace
 
 std::string MetricsText(const NodeReport& report, std::span<const KeyspaceBytes> keyspaces) {
@@ -128,6 +149,7 @@ std::string MetricsText(const NodeReport& report, std::span<const KeyspaceBytes>
   gauge("ebbkv_txn_safe_point_seconds", "The Unix time below which no snapshot can be read.")
       .Add(Seconds(report.safe_point.time().time_since_epoch()));
 
+  AddFeeds(report, families);
   if (const auto& cluster = report.cluster) {
     gauge("ebbkv_cluster_nodes", "Nodes of the cluster, as placement sees them.")
         .Add(cluster->nodes_up, "state", "up")

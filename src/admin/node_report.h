@@ -3,8 +3,10 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/time.h"
 #include "ebbkv/options.h"
@@ -30,6 +32,14 @@ struct ClusterReport {
   bool healthy = false;  // Every region has a leader and its replicas.
 };
 
+struct FeedReport {
+  std::string name;
+  std::string_view state;  // See changes::StateOf().
+  Millis lag{0};
+  Millis max_lag{0};
+  int64_t events = 0;
+};
+
 // All that status and metrics show, at one moment.
 struct NodeReport {
   Stats stats;
@@ -39,11 +49,14 @@ struct NodeReport {
   int64_t uptime_seconds = 0;
   std::optional<ClusterReport> cluster;
   Stamp safe_point;
+  std::vector<FeedReport> feeds;
+  std::optional<Millis> standby_lag;  // How far the time by which it judges deadlines is behind.
 };
 
 // By Problem::Kind.
-inline constexpr std::array<std::string_view, 6> kProblemNames = {
-    "disk_full", "storage_error", "clock_ahead", "clock_behind", "reclaim_overdue", "cluster"};
+inline constexpr std::array<std::string_view, 7> kProblemNames = {
+    "disk_full",       "storage_error", "clock_ahead", "clock_behind",
+    "reclaim_overdue", "cluster",       "feed"};
 
 inline std::string_view NameOf(Problem::Kind kind) {
   return kProblemNames.at(std::to_underlying(kind));

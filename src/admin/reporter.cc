@@ -2,11 +2,53 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/units.h"
+#include "changes/registry.h"
 
 namespace ebbkv::admin {
 namespace {
 
 constexpr Millis kBriefWait{500};
+constexpr Millis kNoticeableLag = std::chrono::seconds(5);
+constexpr Millis kLongLag = std::chrono::minutes(1);
+
+// Empty if nothing is wrong with it.
+std::string ProblemOf(const v1::Feed& feed, const FeedReport& report) {
+  if (!feed.lost().empty()) return std::string(changes::CheckKept(feed).message());
+  const std::string behind =
+      absl::StrCat("feed ", feed.name(), " is ", FormatDuration(report.lag), " behind");
+  if (report.state == "stopped" && report.lag > kLongLag) {
+    return behind + ", and no process runs it; start it again, or run `ebbkv feed remove`";
+  }
+  const bool is_stuck = report.state != "stopped" && report.state != "paused" &&
+                        report.lag > kNoticeableLag && !feed.trouble().empty();
+  return is_stuck ? absl::StrCat(behind, ": ", feed.trouble()) : "";
+}
+
+void ReportFeeds(const v1::FeedList& list, NodeReport& report) {
+  const Time now = FromUnixMillis(list.now_ms());
+  for (const v1::Feed& feed : list.feeds()) {
+    report.feeds.push_back({feed.name(), changes::StateOf(feed, now), changes::LagOf(feed, now),
+                            Millis(feed.max_lag_ms()), feed.events()});
+    if (std::string problem = ProblemOf(feed, report.feeds.back()); !problem.empty()) {
+      report.stats.problems.push_back({Problem::Kind::kFeed, std::move(problem)});
+    }
+  }
+}
+
+void ReportStandby(std::optional<Time> held_at, NodeReport& report) {
+  if (!held_at || held_at == storage::FeedTerms::kPromoted) return;
+  report.standby_lag = std::max(report.stats.now - *held_at, Millis(0));
+  if (report.standby_lag <= kLongLag) return;
+  report.stats.problems.push_back(
+      {Problem::Kind::kFeed,
+       absl::StrCat("this standby is ", FormatDuration(*report.standby_lag),
+                    " behind its source, and no key expires meanwhile; see to its feed, or run "
+                    "`ebbkv feed promote`")});
+}
 
 }  // namespace
 
@@ -14,6 +56,8 @@ NodeReport Reporter::ReportOwn() const {
   NodeReport report{node_.GetStats(), node_.options().reclaim, redis_(), tikv_.GetActivity(),
                     (std::chrono::steady_clock::now() - started_) / std::chrono::seconds(1)};
   report.safe_point = node_.store().safe_point();
+  ReportFeeds(feeds_.Recall(), report);
+  ReportStandby(node_.store().feed_terms()->held_at, report);
   std::ranges::move(coordinator_.Problems(), std::back_inserter(report.stats.problems));
   return report;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "admin/node_report.h"
+#include "changes/service.h"
 #include "coordinator/coordinator.h"
 #include "kv/node.h"
 
@@ -15,16 +16,19 @@ namespace ebbkv::admin {
 class Reporter {
  public:
   Reporter(kv::Node& node, const placement::Members& members, coordinator::Coordinator& coordinator,
-           std::function<redis::Activity()> redis, const tikv::Counters& tikv)
+           changes::Service& feeds, std::function<redis::Activity()> redis,
+           const tikv::Counters& tikv)
       : node_(node),
         members_(members),
         coordinator_(coordinator),
+        feeds_(feeds),
         redis_(std::move(redis)),
         tikv_(tikv) {}
 
   kv::Node& node() const { return node_; }
   const placement::Members& members() const { return members_; }
   coordinator::Coordinator& coordinator() const { return coordinator_; }
+  changes::Service& feeds() const { return feeds_; }
 
   // In a cluster it waits for placement, though not for long.
   NodeReport Report() const;
@@ -39,6 +43,7 @@ class Reporter {
   kv::Node& node_;
   const placement::Members& members_;
   coordinator::Coordinator& coordinator_;
+  changes::Service& feeds_;
   std::function<redis::Activity()> redis_;
   const tikv::Counters& tikv_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();

@@ -69,6 +69,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/api/v1/keys/scan", ScanKeys},
     {"POST", "/api/v1/keys/get", GetKey},
     {"GET", "/api/v1/jobs", ListJobs},
+    {"GET", "/api/v1/feeds", ListFeeds},
 });
 
 // The id in `path`, or 0 if the pattern has none. Empty unless they match.

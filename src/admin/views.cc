@@ -21,10 +21,11 @@ kv::Request BarrierFor(const KeyRange& places) {
 
 }  // namespace
 
-absl::StatusOr<uint64_t> Views::Open(const KeyRange& places) {
+absl::StatusOr<uint64_t> Views::Open(const KeyRange& places, Stamp timestamp) {
   const auto tenure = coordinator_.TenureOf(kv::Keyspace::RawV1().StoredKey(places.begin));
   const auto pass_barrier = [&]() -> absl::StatusOr<Time> {
     kv::Request barrier = BarrierFor(places);
+    barrier.after = timestamp;
     // The region of a lone node refuses all once the node is in a cluster.
     tenure != nullptr ? kv::CallOn(*tenure, barrier) : node_.region().Call(barrier);
     if (barrier.status.ok()) return barrier.now;

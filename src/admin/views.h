@@ -27,8 +27,9 @@ class Views {
       : node_(node), coordinator_(coordinator) {}
 
   // `places` are keys without their class, and an empty end is none. It has all the writes to them
-  // that were acknowledged before. Aborted unless this node leads them all, in one region.
-  absl::StatusOr<uint64_t> Open(const KeyRange& places);
+  // that were acknowledged before, or have a stamp up to `timestamp`. Aborted unless this node
+  // leads them all, in one region.
+  absl::StatusOr<uint64_t> Open(const KeyRange& places, Stamp timestamp);
   // As StoreView::Walk(), over the keys that were live. NotFound if the view has ended.
   absl::Status Walk(uint64_t id, KeyRange& range, storage::Store::WalkVisitor visit);
   void Close(uint64_t id);

@@ -6,12 +6,20 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/thread_pool.h"
 #include "kv/command.h"
 #include "rpc/router.h"
 
 namespace ebbkv::admin {
+
+template <typename Response>
+absl::Status Assign(absl::StatusOr<Response> answer, Response& out) {
+  ABSL_ASSIGN_OR_RETURN(out, std::move(answer));
+  return absl::OkStatus();
+}
 
 // Threads for gRPC methods that wait, as gRPC's own must not. They must outlive the router.
 class Workers {

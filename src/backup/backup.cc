@@ -174,7 +174,7 @@ absl::Status CopyCatalog(bulk::Cluster& cluster, Manifest& manifest) {
   ABSL_ASSIGN_OR_RETURN(const auto list,
                         cluster.Ask<v1::KeyspaceList>("Admin/ListKeyspaces", v1::Empty()));
   for (const v1::Keyspace& keyspace : list.keyspaces()) {
-    if (keyspace.id() < Manifest::kFirstNamedKeyspace) continue;
+    if (keyspace.id() < kv::Keyspace::kFirstCreatedId) continue;
     manifest.keyspaces.push_back({keyspace.name(), keyspace.id(), bulk::DefaultTtlOf(keyspace)});
   }
   std::ranges::sort(manifest.keyspaces, {}, &Manifest::Keyspace::id);

@@ -15,8 +15,6 @@ namespace ebbkv::backup {
 // What a backup consists of. docs/format.md has its JSON.
 struct Manifest {
   static constexpr int kVersion = 1;
-  // Lower ids are those that every cluster has.
-  static constexpr uint32_t kFirstNamedKeyspace = 16;
 
   struct Keyspace {
     std::string name;

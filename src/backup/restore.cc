@@ -115,7 +115,7 @@ class Restorer {
   // Sets `key` to where the cluster is to store a key of the backup. False if it has no keyspace.
   bool Translate(std::string_view stored, std::string& key) const {
     const uint32_t id = kv::Keyspace::IdOf(stored).value_or(0);
-    if (id < Manifest::kFirstNamedKeyspace) {
+    if (id < kv::Keyspace::kFirstCreatedId) {
       key = stored;
       return true;
     }
@@ -182,15 +182,20 @@ absl::StatusOr<Manifest> CheckBackup(const std::string& directory, bulk::Progres
   return manifest;
 }
 
+absl::StatusOr<bool> IsEmpty(bulk::Cluster& cluster) {
+  const absl::Status status = cluster.Ask("Bulk/CheckEmpty", v1::Empty()).status();
+  if (!absl::IsFailedPrecondition(status)) ABSL_RETURN_IF_ERROR(status);
+  return status.ok();
+}
+
 absl::StatusOr<Restored> Restore(const RestoreOptions& options, bulk::Cluster& cluster,
                                  bulk::Progress& progress) {
   ABSL_ASSIGN_OR_RETURN(const Manifest manifest, ReadManifest(options.directory));
   if (!options.accept_clock) ABSL_RETURN_IF_ERROR(CheckClock(manifest, cluster.Now()));
   // Nothing is left to resume in a cluster that has been emptied since.
-  const absl::Status empty = cluster.Ask("Bulk/CheckEmpty", v1::Empty()).status();
-  if (!absl::IsFailedPrecondition(empty)) ABSL_RETURN_IF_ERROR(empty);
+  ABSL_ASSIGN_OR_RETURN(const bool is_empty, IsEmpty(cluster));
   const bulk::Job::Name name{"restore", bulk::FullPath(options.directory), /*resumable=*/true,
-                             /*restart=*/empty.ok()};
+                             /*restart=*/is_empty};
   Restored restored;
   ABSL_RETURN_IF_ERROR(bulk::Job::Run(cluster, name, progress, [&](bulk::Job& job) -> absl::Status {
     ABSL_ASSIGN_OR_RETURN(restored, Restorer(options, manifest, cluster, job, progress).Run());

@@ -27,6 +27,9 @@ struct Restored {
 // Reads all of a backup, and fails if any of it is damaged.
 absl::StatusOr<Manifest> CheckBackup(const std::string& directory, bulk::Progress& progress);
 
+// Whether no keyspace has a key.
+absl::StatusOr<bool> IsEmpty(bulk::Cluster& cluster);
+
 // It changes nothing unless the backup is whole and the cluster has no keys but its own, from a run
 // that it resumes.
 absl::StatusOr<Restored> Restore(const RestoreOptions& options, bulk::Cluster& cluster,

@@ -25,6 +25,10 @@ class Stamp {
   constexpr Stamp() = default;
   constexpr explicit Stamp(uint64_t bits) : bits_(bits) {}
 
+  static constexpr Stamp LastAt(Time time) {
+    return Stamp(Stamp().Next(time + Millis(1)).bits_ - 1);
+  }
+
   // The first stamp that is above this one and not before `now`.
   constexpr Stamp Next(Time now) const {
     return Stamp(std::max(bits_ + 1, static_cast<uint64_t>(ToUnixMillis(now)) << kCounterBits));

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/time.h"
 
 namespace ebbkv {
 namespace {
@@ -115,6 +116,12 @@ std::string FormatDuration(Millis duration) {
                         unit.spellings.substr(0, unit.spellings.find(',')));
   }
   return "0s";
+}
+
+std::string FormatTime(Time time) {
+  return absl::FormatTime("%Y-%m-%d%ET%H:%M:%E3SZ",
+                          absl::FromUnixMillis(time.time_since_epoch().count()),
+                          absl::UTCTimeZone());
 }
 
 }  // namespace ebbkv

@@ -19,5 +19,7 @@ absl::StatusOr<double> ParseFraction(std::string_view text);
 
 std::string FormatBytes(int64_t bytes);
 std::string FormatDuration(Millis duration);
+// ISO 8601 in UTC, with milliseconds.
+std::string FormatTime(Time time);
 
 }  // namespace ebbkv

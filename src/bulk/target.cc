@@ -7,9 +7,8 @@
 namespace ebbkv::bulk {
 
 absl::StatusOr<Target> Target::Find(Cluster& cluster, const std::string& name) {
-  constexpr uint32_t kRedisDatabases = 16;
   if (name.empty() || name == "redis-0") return Target();
-  for (uint32_t id = 1; id < kRedisDatabases; ++id) {
+  for (uint32_t id = 1; id < kv::Keyspace::kFirstCreatedId; ++id) {
     if (name == absl::StrCat("redis-", id)) return Target{kv::Keyspace::RawV2(id)};
   }
   ABSL_ASSIGN_OR_RETURN(const auto list,

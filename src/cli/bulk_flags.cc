@@ -7,7 +7,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/units.h"
 #include "cli/bulk_tools.h"
@@ -19,20 +18,6 @@ namespace ebbkv::cli {
 namespace {
 
 using import::FileFormat;
-
-template <typename Value, typename Target>
-void AddChoice(CLI::App& app, const std::string& name, Target& target,
-               const std::vector<std::pair<std::string, Value>>& choices, const char* help) {
-  const std::string words =
-      absl::StrJoin(choices, "|", [](std::string* out, const auto& it) { *out += it.first; });
-  const auto parse = [=](const std::string& text) -> absl::StatusOr<Value> {
-    for (const auto& [word, value] : choices) {
-      if (absl::EqualsIgnoreCase(text, word)) return value;
-    }
-    return absl::InvalidArgumentError(absl::StrCat("'", text, "' is none of ", words));
-  };
-  AddParsed(app, name, target, parse, help)->type_name(words);
-}
 
 absl::StatusOr<int64_t> ParseMemory(std::string_view text) {
   ABSL_ASSIGN_OR_RETURN(const int64_t bytes, ParseBytes(text));
@@ -171,6 +156,18 @@ void AddBackupCommands(CLI::App& app, Action& chosen) {
   restore.add_flag("--dry-run", flags.dry_run, "Only check the backup; it needs no node");
   restore.add_flag("--accept-clock", flags.restore.accept_clock,
                    "Even if the cluster's time is far before the backup's");
+  CLI::Option* changes =
+      restore
+          .add_option("--changes", flags.changes, "A feed's files or directory, to replay over it")
+          ->type_name("PATH")
+          ->default_str("");
+  AddText(restore, "--until", flags.until,
+          "The moment to restore; by default the last that they have")
+      ->type_name("TIME")
+      ->needs(changes);
+  AddParsed(restore, "--time-zone", flags.time_zone, rows::ParseTimeZone,
+            "If that names none; by default UTC")
+      ->type_name("ZONE");
   AddLoadFlags(restore, flags.restore.load);
   AddNodeFlags(restore, flags);
 }

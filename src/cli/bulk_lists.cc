@@ -8,12 +8,12 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "admin/jobs.h"
+#include "base/units.h"
 #include "bulk/notes.h"
 #include "cli/bulk_tools.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "cli/session.h"
-#include "import/deadlines.h"
 
 // `job list` and `schema list`.
 namespace ebbkv::cli {
@@ -40,8 +40,8 @@ absl::Status ListJobs(const ToolFlags& flags) {
   std::vector<TableRow> rows = {{"KIND", "STATE", "BEGAN", "PATH", "PROGRESS"}};
   for (const v1::Job& job : list.jobs()) {
     rows.push_back({job.kind(), absl::AsciiStrToLower(v1::Job::State_Name(job.state())),
-                    import::FormatDeadline(FromUnixMillis(job.began_ms())),
-                    Printable(job.subject(), {}), HowFar(job)});
+                    FormatTime(FromUnixMillis(job.began_ms())), Printable(job.subject(), {}),
+                    HowFar(job)});
   }
   return PrintTable(rows);
 }

@@ -10,12 +10,14 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "backup/backup.h"
 #include "base/units.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "cli/session.h"
+#include "feed/replay.h"
 #include "import/deadlines.h"
 #include "import/export.h"
 #include "import/importer.h"
@@ -77,7 +79,7 @@ Json ImportJson(const import::Outcome& outcome, bool is_dry_run) {
     Json& row = json["samples"].emplace_back();
     SetBytes(row, "key", sample.key, {});
     SetBytes(row, "value", sample.value, {});
-    if (sample.deadline) row["expires_at"] = import::FormatDeadline(*sample.deadline);
+    if (sample.deadline) row["expires_at"] = FormatTime(*sample.deadline);
   }
   return json;
 }
@@ -102,10 +104,9 @@ std::string ImportText(const import::Outcome& outcome, bool is_dry_run) {
   }
   if (!survey.samples.empty()) text += "\nSamples:";
   for (const auto& [key, value, deadline] : survey.samples) {
-    absl::StrAppend(&text, "\n  ", Printable(key, {}), "\t",
-                    deadline ? import::FormatDeadline(*deadline) : "never", "\t",
-                    Printable(value.substr(0, kShownBytes), {}),
-                    value.size() > kShownBytes ? "..." : "");
+    absl::StrAppend(
+        &text, "\n  ", Printable(key, {}), "\t", deadline ? FormatTime(*deadline) : "never", "\t",
+        Printable(value.substr(0, kShownBytes), {}), value.size() > kShownBytes ? "..." : "");
   }
   return text;
 }
@@ -123,7 +124,48 @@ absl::Status PrintManifest(const backup::Manifest& manifest, std::string_view ve
   }
   return PrintLine(absl::StrCat(verb, " ", Counted(keys, "key"), ", ", FormatBytes(bytes), " in ",
                                 Counted(std::ssize(manifest.tables), "file"), ", as of ",
-                                import::FormatDeadline(manifest.timestamp.time())));
+                                FormatTime(manifest.timestamp.time())));
+}
+
+Json RestoreJson(const backup::Restored& restored) {
+  return {{"keys", restored.keys},
+          {"expired", restored.expired},
+          {"orphaned", restored.orphaned},
+          {"resumed_keys", restored.resumed_keys}};
+}
+
+std::string RestoreText(const backup::Restored& restored) {
+  std::string text = "Restored " + Counted(restored.keys, "key");
+  AddLineIf(restored.expired, "key", "Skipped as expired", text);
+  AddLineIf(restored.orphaned, "key", "Skipped as their keyspace was dropped", text);
+  AddLineIf(restored.resumed_keys, "key", "Loaded by an earlier run", text);
+  return text;
+}
+
+absl::StatusOr<feed::ReplayOptions> ReplayOf(const RestoreFlags& flags) {
+  if (!flags.until) return feed::ReplayOptions{flags.changes};
+  const std::string_view text = absl::StripAsciiWhitespace(*flags.until);
+  const absl::StatusOr<Deadline> until =
+      text.empty() ? Deadline() : import::DeadlineParser(flags.time_zone, std::nullopt).Parse(text);
+  if (until.ok() && *until) return feed::ReplayOptions{flags.changes, *until};
+  return absl::InvalidArgumentError(
+      absl::StrCat("--until '", text,
+                   "' is no time, or could be several; write it as 2031-12-31T23:59:59Z, or as a "
+                   "Unix time"));
+}
+
+absl::Status CheckRestore(const RestoreFlags& flags, const feed::ReplayOptions& replay) {
+  std::optional<ProgressBar> bar(std::in_place);
+  ABSL_ASSIGN_OR_RETURN(const backup::Manifest manifest,
+                        backup::CheckBackup(flags.restore.directory, bar->progress()));
+  std::string verdict = "The backup is whole:";
+  if (!replay.paths.empty()) {
+    ABSL_ASSIGN_OR_RETURN(const auto plan, feed::PlanReplay(replay, manifest, bar->progress()));
+    verdict = absl::StrCat("The changes are whole through ", FormatTime(plan.through.time()), "\n",
+                           verdict);
+  }
+  bar.reset();
+  return PrintManifest(manifest, verdict, flags);
 }
 
 }  // namespace
@@ -155,24 +197,23 @@ absl::Status RunBackup(const BackupFlags& flags) {
 
 absl::Status RunRestore(const RestoreFlags& flags) {
   FreeLargeBlocksAtOnce(flags.restore.load);
-  if (flags.dry_run) {
-    ABSL_ASSIGN_OR_RETURN(const backup::Manifest manifest,
-                          backup::CheckBackup(flags.restore.directory, ProgressBar().progress()));
-    return PrintManifest(manifest, "The backup is whole:", flags);
+  ABSL_ASSIGN_OR_RETURN(const feed::ReplayOptions replay, ReplayOf(flags));
+  if (flags.dry_run) return CheckRestore(flags, replay);
+  if (replay.paths.empty()) {
+    ABSL_ASSIGN_OR_RETURN(const backup::Restored restored,
+                          OnCluster(flags, std::bind_front(backup::Restore, flags.restore)));
+    return flags.json ? PrintJson(RestoreJson(restored)) : PrintLine(RestoreText(restored));
   }
-  ABSL_ASSIGN_OR_RETURN(const backup::Restored restored,
-                        OnCluster(flags, std::bind_front(backup::Restore, flags.restore)));
-  if (flags.json) {
-    return PrintJson({{"keys", restored.keys},
-                      {"expired", restored.expired},
-                      {"orphaned", restored.orphaned},
-                      {"resumed_keys", restored.resumed_keys}});
-  }
-  std::string text = "Restored " + Counted(restored.keys, "key");
-  AddLineIf(restored.expired, "key", "Skipped as expired", text);
-  AddLineIf(restored.orphaned, "key", "Skipped as their keyspace was dropped", text);
-  AddLineIf(restored.resumed_keys, "key", "Loaded by an earlier run", text);
-  return PrintLine(text);
+  ABSL_ASSIGN_OR_RETURN(
+      const feed::Replayed replayed,
+      OnCluster(flags, std::bind_front(feed::RestoreUntil, flags.restore, replay)));
+  Json json = RestoreJson(replayed.restored);
+  json["changes"] = replayed.changes;
+  json["until"] = FormatTime(replayed.until);
+  return flags.json ? PrintJson(json)
+                    : PrintLine(absl::StrCat(RestoreText(replayed.restored), "\nReplayed ",
+                                             Counted(replayed.changes, "change"), ", through ",
+                                             FormatTime(replayed.until)));
 }
 
 }  // namespace ebbkv::cli

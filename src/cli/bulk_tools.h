@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "backup/restore.h"
 #include "cli/tools.h"
 #include "import/options.h"
@@ -29,6 +31,9 @@ absl::Status RunBackup(const BackupFlags& flags);
 
 struct RestoreFlags : ToolFlags {
   backup::RestoreOptions restore;
+  std::vector<std::string> changes;
+  std::optional<std::string> until;
+  absl::TimeZone time_zone;
   bool dry_run = false;
 };
 absl::Status RunRestore(const RestoreFlags& flags);

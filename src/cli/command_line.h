@@ -5,8 +5,12 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "tls/files.h"
 
 // Declares subcommands and their flags to CLI11.
@@ -20,6 +24,7 @@ void AddServeCommand(CLI::App& app, Action& chosen);
 void AddToolCommands(CLI::App& app, Action& chosen);
 // Those of them that move many keys at once.
 void AddBulkCommands(CLI::App& app, Action& chosen);
+void AddFeedCommands(CLI::App& parent, Action& chosen);
 
 template <typename Flags>
 struct Command {
@@ -32,8 +37,11 @@ Command<Flags> AddCommand(CLI::App& parent, Action& chosen, const char* name, co
                           absl::Status (*run)(const Flags&)) {
   const auto flags = std::make_shared<Flags>();
   const Action action = [flags, run] { return run(*flags); };
-  return {*parent.add_subcommand(name, help)->callback([&chosen, action] { chosen = action; }),
-          *flags};
+  CLI::App& app = *parent.add_subcommand(name, help);
+  app.callback([&app, &chosen, action] {
+    if (app.get_subcommands().empty()) chosen = action;
+  });
+  return {app, *flags};
 }
 
 // Adds a flag whose text `parse` turns into `target`, or into a status that says what is wrong.
@@ -46,6 +54,21 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, const 
     target = *std::move(parsed);
   };
   return app.add_option_function<std::string>(name, assign, help);
+}
+
+// Adds a flag that takes one of some words, in any letter case.
+template <typename Value, typename Target>
+void AddChoice(CLI::App& app, const std::string& name, Target& target,
+               const std::vector<std::pair<std::string, Value>>& choices, const char* help) {
+  const std::string words =
+      absl::StrJoin(choices, "|", [](std::string* out, const auto& it) { *out += it.first; });
+  const auto parse = [=](const std::string& text) -> absl::StatusOr<Value> {
+    for (const auto& [word, value] : choices) {
+      if (absl::EqualsIgnoreCase(text, word)) return value;
+    }
+    return absl::InvalidArgumentError(absl::StrCat("'", text, "' is none of ", words));
+  };
+  AddParsed(app, name, target, parse, help)->type_name(words);
 }
 
 inline void AddTlsFlags(CLI::App& app, tls::Files& files, const char* cert_help,

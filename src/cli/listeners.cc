@@ -41,18 +41,22 @@ Listeners::Listeners(kv::Node& node, std::unique_ptr<placement::Placement> place
     : placement_(std::move(placement)),
       coordinator_(std::move(coordinator)),
       transactions_(node, *placement_, txn_history),
+      feeds_(node, placement_->keyspaces, transactions_,
+             std::bind_front(&coordinator::Coordinator::LedRegions, coordinator_.get())),
       store_{node.keys(), *placement_, transactions_},
       reporter_(
-          node, placement_->members, *coordinator_, [this] { return redis_->GetActivity(); },
-          store_.counters),
+          node, placement_->members, *coordinator_, feeds_,
+          [this] { return redis_->GetActivity(); }, store_.counters),
       admin_(reporter_, placement_->keyspaces, transactions_.collector()),
-      bulk_(node, *coordinator_, placement_->keyspaces, transactions_) {
+      bulk_(node, *coordinator_, placement_->keyspaces, transactions_),
+      feed_calls_(node, placement_->keyspaces, transactions_, feeds_) {
   coordinator_->desk().SetWaits(&transactions_.courier().waits());
 }
 
 Listeners::~Listeners() {
   coordinator_->Stop();
   coordinator_->desk().SetWaits(nullptr);
+  feeds_.Stop();
   transactions_.Stop();
 }
 
@@ -87,6 +91,7 @@ absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node, cons
   ABSL_RETURN_IF_ERROR(all->coordinator_->Start({grpc, all->http()}, pause));
   all->transactions_.StartUpkeep(
       std::bind_front(&coordinator::Coordinator::GatherWaits, all->coordinator_.get()));
+  all->feeds_.StartUpkeep();
   return all;
 }
 
@@ -97,6 +102,7 @@ absl::Status Listeners::StartGrpc(const Address& wanted, const ServeFlags& flags
   tikv::AddPlacementRoutes(router_, *placement_, advertisement_);
   admin_.AddRoutes(router_);
   bulk_.AddRoutes(router_);
+  feed_calls_.AddRoutes(router_);
   coordinator_->AddRoutes(router_);
 
   const auto start = [&](const Address& address) {

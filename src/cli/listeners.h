@@ -6,9 +6,11 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "admin/bulk_service.h"
+#include "admin/feed_service.h"
 #include "admin/http.h"
 #include "admin/informant.h"
 #include "admin/service.h"
+#include "changes/service.h"
 #include "cli/commands.h"
 #include "redis/server.h"
 #include "rpc/server.h"
@@ -43,6 +45,7 @@ class Listeners {
   std::unique_ptr<placement::Placement> placement_;
   std::unique_ptr<coordinator::Coordinator> coordinator_;
   txn::Service transactions_;
+  changes::Service feeds_;
   tikv::Store store_;
   std::unique_ptr<redis::Server> redis_;
   admin::Reporter reporter_;
@@ -50,6 +53,7 @@ class Listeners {
   std::unique_ptr<admin::HttpServer> http_;
   admin::Service admin_;
   admin::BulkService bulk_;
+  admin::FeedService feed_calls_;
   tikv::Advertisement advertisement_;
   rpc::Router router_;
   std::unique_ptr<rpc::Server> grpc_;

@@ -216,6 +216,7 @@ void AddToolCommands(CLI::App& app, Action& chosen) {
   AddKeyCommands(app, chosen);
   AddQueryCommand(app, chosen);
   AddBulkCommands(app, chosen);
+  AddFeedCommands(app, chosen);
   AddKeyspaceCommands(app, chosen);
   AddSafePointCommands(app, chosen);
   AddNodeCommands(app, chosen);

@@ -32,6 +32,15 @@ std::vector<RegionId> Directory::Overlapping(const pb::Region& region) const {
   return ids;
 }
 
+std::vector<Directory::Listing> Directory::Served() const {
+  const absl::ReaderMutexLock lock(mutex_);
+  std::vector<Listing> served;
+  for (const auto& [start, listing] : by_start_) {
+    if (listing.tenure != nullptr) served.push_back(listing);
+  }
+  return served;
+}
+
 void Directory::List(Listing listing, uint64_t term) {
   pb::Sighting sighting;
   *sighting.mutable_region() = *listing.region;

@@ -31,6 +31,8 @@ class Directory {
 
   std::optional<Listing> Locate(std::string_view stored_key) const;
   std::vector<RegionId> Overlapping(const pb::Region& region) const;
+  // Those of clients' keys that have a tenure.
+  std::vector<Listing> Served() const;
 
   void List(Listing listing, uint64_t term);
   void Remove(const pb::Region& region);

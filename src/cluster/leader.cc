@@ -10,6 +10,7 @@
 #include "cluster/changes.h"
 #include "cluster/deadline_spans.h"
 #include "cluster/entry.h"
+#include "kv/lanes.h"
 
 namespace ebbkv::cluster {
 namespace {
@@ -141,11 +142,23 @@ void Leader::Obey(const Order& order, Finished done) {
   *entry.mutable_change() = std::get<pb::Change>(order);
   absl::Status status = CheckChange(machine_.shape(), entry.change());
   if (status.ok()) status = CheckPeers(entry.change());
+  if (status.ok() && entry.change().has_split()) status = BequeathTerms(entry);
   if (status.ok()) {
     Propose(entry, std::move(done));
   } else {
     done(status);
   }
+}
+
+// So that the other half of a split serves feeds from its first entry on.
+absl::Status Leader::BequeathTerms(pb::Entry& split) const {
+  const std::string head = kv::HeadAt(machine_.region().start());
+  const std::string_view key = head;
+  return context_.store.Read({&key, 1}, [&](size_t, const storage::Record& terms) {
+    pb::Entry::Effect& put = *split.add_effects();
+    put.set_key(kv::HeadAt(split.change().split().key()));
+    put.set_value(terms.value);
+  });
 }
 
 absl::Status Leader::CheckCaughtUp(const pb::Peer& peer) const {

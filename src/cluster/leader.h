@@ -59,6 +59,7 @@ class Leader {
 
   void Propose(const pb::Entry& entry, Finished done);
   void Obey(const Order& order, Finished done);
+  absl::Status BequeathTerms(pb::Entry& split) const;
   absl::Status CheckPeers(const pb::Change& change) const;
   absl::Status CheckCaughtUp(const pb::Peer& peer) const;
   pb::Entry EmptyEntry() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kv/key.h"
+#include "kv/lanes.h"
 #include "mvcc/keys.h"
 
 namespace ebbkv::cluster {
@@ -16,7 +17,7 @@ std::vector<KeyRange> ServedRanges(const pb::Region& region) {
   return ranges;
 }
 
-std::vector<KeyRange> StoredRanges(const pb::Region& region) {
+std::vector<KeyRange> DivisibleRanges(const pb::Region& region) {
   std::vector<KeyRange> ranges = ServedRanges(region);
   for (size_t i = ranges.size(); i-- > 0;) {
     if (!mvcc::IsKey(ranges[i].begin)) continue;
@@ -24,6 +25,15 @@ std::vector<KeyRange> StoredRanges(const pb::Region& region) {
     ranges.push_back(mvcc::HistoryRange(ranges[i]));
   }
   std::ranges::sort(ranges, {}, &KeyRange::begin);
+  return ranges;
+}
+
+std::vector<KeyRange> StoredRanges(const pb::Region& region) {
+  std::vector<KeyRange> ranges = DivisibleRanges(region);
+  if (region.id() == kPlacementRegion) return ranges;
+  for (const char lane_class : {storage::kChangesClass, storage::kAlarmsClass}) {
+    ranges.push_back(kv::LanesAt(lane_class, {region.start(), region.end()}));
+  }
   return ranges;
 }
 

@@ -22,7 +22,9 @@ inline constexpr RegionId kFirstDataRegion = 2;
 
 // One for each class of the keys that requests name.
 std::vector<KeyRange> ServedRanges(const pb::Region& region);
-// Those, and the locks and history of transactions. They are in order.
+// Those, and the locks and history of transactions: all that a split divides. They are in order.
+std::vector<KeyRange> DivisibleRanges(const pb::Region& region);
+// Those, and then the lanes of feeds.
 std::vector<KeyRange> StoredRanges(const pb::Region& region);
 // `key` is without its class.
 bool Contains(const pb::Region& region, std::string_view key);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 
 namespace ebbkv::cluster {
@@ -38,10 +39,16 @@ Tenure::Tenure(Context& context, const pb::Region& region, Stamp floor, std::fun
       floor_(floor),
       // Reads have threads of their own here, while the log's thread is that of every region.
       region_(context.store, context.time, *this, context.scan_threads, SIZE_MAX),
-      locks_loaded_(region_.locks().Load(context.store, ranges_, context.time.Now())) {}
+      loaded_(Load(region)) {}
+
+absl::Status Tenure::Load(const pb::Region& region) {
+  if (id_ == kPlacementRegion) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(region_.locks().Load(context_.store, ranges_, context_.time.Now()));
+  return region_.chronicle().Load(context_.store, {region.start(), region.end()});
+}
 
 absl::Status Tenure::Admit(const kv::Request& request) const {
-  return !ended_ && Covers(request) ? locks_loaded_ : NotServedHere(id_);
+  return !ended_ && Covers(request) ? loaded_ : NotServedHere(id_);
 }
 
 void Tenure::Submit(std::span<kv::Request> batch, kv::Done done) {

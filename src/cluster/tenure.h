@@ -35,6 +35,7 @@ class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Lo
   void Submit(std::span<kv::Request> batch, kv::Done done);
   bool Covers(const kv::Request& request) const { return kv::IsWithin(request, ranges_); }
   const LoadMeter& load() const { return load_; }
+  kv::Chronicle::Outlook outlook() const { return region_.chronicle().outlook(); }
 
   // The rest are for the leader, on the loop.
   using kv::Log::Proposer;
@@ -57,6 +58,7 @@ class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Lo
   int64_t max_write_bytes() const override { return kMaxWriteBytes; }
   void RequestTurn(Proposer& proposer) override;
 
+  absl::Status Load(const pb::Region& region);
   // Calls `next` on the loop, with OK if the store has all that was acknowledged before this call.
   void Confirm(Finished next);
   void Read(std::span<kv::Request> reads, kv::Done done);
@@ -68,7 +70,7 @@ class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Lo
   std::atomic<Stamp> floor_;
   std::atomic<bool> ended_ = false;
   kv::Region region_;
-  const absl::Status locks_loaded_;
+  const absl::Status loaded_;
   LoadMeter load_;
 
   Time next_patrol_;

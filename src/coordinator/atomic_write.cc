@@ -107,6 +107,7 @@ class AtomicWrite : public std::enable_shared_from_this<AtomicWrite> {
     absl::Status failure;
     for (Request& part : wave_) {
       now_ = std::max(now_, part.now);
+      locked_at_ = std::max(locked_at_, part.stamp);
       if (failure.ok() && part.status.ok()) TakeLoans(part);
       // A lock that may still be on its way could come after its release.
       if (!part.status.ok() && (failure.ok() || !DidNothing(part.status))) failure = part.status;
@@ -153,7 +154,7 @@ class AtomicWrite : public std::enable_shared_from_this<AtomicWrite> {
   void Release(size_t first, kv::Finished done) {
     std::vector<kv::Loan> unchanged;
     for (size_t i = first; i < reached_; ++i) unchanged.push_back({plan_.steps()[i].key});
-    Unlock(workshop_, claim_.decision, std::move(unchanged), now_, std::move(done));
+    Unlock(workshop_, claim_.decision, std::move(unchanged), now_, Stamp(), std::move(done));
   }
 
   // For a claim that will never change a key.
@@ -176,7 +177,7 @@ class AtomicWrite : public std::enable_shared_from_this<AtomicWrite> {
     kv::Decide decide{claim_.decision, claim_.expires, now_, loans_};
     std::ranges::sort(decide.loans, {},
                       [](const kv::Loan& loan) -> std::string_view { return loan.key.stored; });
-    Request last{.guards = whole_.guards};
+    Request last{.guards = whole_.guards, .after = locked_at_};
     for (kv::Guard& guard : last.guards) {
       // Its region has vouched for it, and it has been locked since. But it may have expired.
       if (kv::FindLoan(decide.loans, guard.key.stored) != nullptr) guard.writes.reset();
@@ -204,7 +205,9 @@ class AtomicWrite : public std::enable_shared_from_this<AtomicWrite> {
     whole_.now = last.now;
     if (last.status.ok()) {
       auto decision = kv::Decision::Decode(last.results.front().value);
-      if (decision.ok()) CarryOut(workshop_, claim_.decision, *std::move(decision), Ignore);
+      if (decision.ok()) {
+        CarryOut(workshop_, claim_.decision, *std::move(decision), last.stamp, Ignore);
+      }
       last.results.erase(last.results.begin());
       whole_.results = std::move(last.results);
     }
@@ -217,7 +220,8 @@ class AtomicWrite : public std::enable_shared_from_this<AtomicWrite> {
   absl::AnyInvocable<void()> done_;
   int attempts_ = 0;
   int regroupings_ = 0;
-  Time now_;  // The latest that this node, or any of the regions, has shown.
+  Time now_;         // The latest that this node, or any of the regions, has shown.
+  Stamp locked_at_;  // Feeds order a key's changes by their stamps, whichever region gave them.
 
   kv::Claim claim_;
   std::vector<kv::Loan> loans_;  // For the first steps of the plan, which are locked.

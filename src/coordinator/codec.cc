@@ -61,6 +61,12 @@ void List(auto& io, kv::Ingest& c) {
 }
 void List(auto& io, kv::Digest& c) { io(c.range, c.at, c.limit); }
 
+void List(auto& io, kv::SetTerms& c) { io(c.range, c.terms, c.trim_through); }
+void List(auto& io, kv::Seal& c) { io(c.range, c.at); }
+void List(auto& io, kv::Ring& c) { io(c.range, c.through, c.dismissed); }
+void List(auto& io, kv::Reap& c) { io(c.range, c.at); }
+void List(auto& io, kv::ReadChanges& c) { io(c.range, c.positions, c.max_bytes); }
+
 void List(auto& io, mvcc::Snapshot& s) { io(s.at, s.passed, s.committed); }
 void List(auto& io, mvcc::Lock& l) {
   io(l.kind, l.start, l.primary, l.ttl, l.for_update, l.min_commit, l.txn_size, l.async,
@@ -240,12 +246,12 @@ bool HasAnswer(const kv::Request& request) {
 }  // namespace
 
 void EncodeRequest(kv::Request& request, GuardToToken token_of, pb::Fields& out) {
-  Writer(out, token_of)(request.commands, request.guards);
+  Writer(out, token_of)(request.commands, request.guards, request.after, request.expires);
 }
 
 absl::Status DecodeRequest(pb::Fields& in, TokenToGuard restore, kv::Request& request) {
   Reader read(in, restore);
-  read(request.commands, request.guards);
+  read(request.commands, request.guards, request.after, request.expires);
   if (read.understood()) return absl::OkStatus();
   return absl::UnimplementedError("the region's leader lacks this command; upgrade all nodes");
 }
@@ -254,6 +260,7 @@ void EncodeAnswer(kv::Request& request, GuardToToken token_of, pb::Fields& out) 
   Writer write(out, token_of);
   write(request.status, request.now, request.results);
   if (HasAnswer(request)) write(*request.results.front().answer);
+  write(request.stamp);
 }
 
 void DecodeAnswer(pb::Fields& in, TokenToGuard restore, kv::Request& request) {
@@ -262,6 +269,7 @@ void DecodeAnswer(pb::Fields& in, TokenToGuard restore, kv::Request& request) {
   if (HasAnswer(request)) {
     read(*(request.results.front().answer = std::make_unique<mvcc::Answer>()));
   }
+  read(request.stamp);
 }
 
 }  // namespace ebbkv::coordinator

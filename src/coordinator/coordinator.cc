@@ -7,6 +7,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/synchronization/blocking_counter.h"
+#include "cluster/tenure.h"
 #include "coordinator/doorway.h"
 #include "coordinator/overview.h"
 
@@ -54,6 +55,18 @@ absl::StatusOr<v1::Cluster> Coordinator::Describe(bool with_regions, Millis pati
 std::shared_ptr<cluster::Tenure> Coordinator::TenureOf(std::string_view key) const {
   Crew* crew = doorway_->crew();
   return crew == nullptr ? nullptr : crew->local().TenureOf(key);
+}
+
+std::vector<kv::LedRegion> Coordinator::LedRegions() const {
+  if (node_.alone()) return {{KeyRange(), node_.region().chronicle().outlook()}};
+  std::vector<kv::LedRegion> led;
+  Crew* crew = doorway_->crew();
+  const cluster::Member* member = crew != nullptr ? crew->local().member() : nullptr;
+  if (member == nullptr) return led;
+  for (const cluster::Directory::Listing& listing : member->directory().Served()) {
+    led.push_back({{listing.region->start(), listing.region->end()}, listing.tenure->outlook()});
+  }
+  return led;
 }
 
 v1::Cluster Coordinator::DescribeAlone(bool with_regions) const {

@@ -61,6 +61,8 @@ class Coordinator {
 
   // Null unless this node is a member, and serves that stored key.
   std::shared_ptr<cluster::Tenure> TenureOf(std::string_view key) const;
+  // Those of clients' keys. A node alone has one.
+  std::vector<kv::LedRegion> LedRegions() const;
   const Settings& settings() const { return settings_; }
 
   // The cluster as this node last heard of it, without sizes and loads. Does not wait.

@@ -61,7 +61,7 @@ pb::Standing Foreman::Measure(const Led& led, Gauge& gauge) const {
     }
     gauge.requests += requests;
     gauge.measured_at = now;
-    gauge.estimate = node_.store().EstimateBytes(cluster::StoredRanges(*led.region), inflation_);
+    gauge.estimate = node_.store().EstimateBytes(cluster::DivisibleRanges(*led.region), inflation_);
   }
 
   const bool weighed = now < gauge.weighed_until;

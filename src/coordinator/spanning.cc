@@ -134,7 +134,7 @@ class Scatter : public std::enable_shared_from_this<Scatter> {
   size_t PartOf(const Atlas& atlas, std::string_view key) {
     const auto [entry, is_new] = part_at_.try_emplace(atlas.StartOfPiece(key), parts_.size());
     if (is_new) {
-      parts_.push_back({.divisible = true});
+      parts_.push_back({.divisible = true, .expires = whole_.expires});
       origins_.emplace_back();
     }
     return entry->second;

@@ -65,7 +65,7 @@ absl::StatusOr<Weighing> Weigh(const storage::Store& store, const cluster::pb::R
                                Time now, const std::atomic<bool>& stop) {
   Weighing weighing;
   std::vector<Run> all;
-  for (KeyRange range : cluster::StoredRanges(region)) {
+  for (KeyRange range : cluster::DivisibleRanges(region)) {
     Runs runs;
     const auto count = [&](std::string_view key, const storage::Record& record) {
       const Stamp collectable =

@@ -12,10 +12,14 @@ namespace {
 
 constexpr size_t kMaxResolving = 1024;
 
+template <typename... Kinds>
+bool OpensWith(const kv::Request& request) {
+  return ((kv::Opening<Kinds>(request) != nullptr) || ...);
+}
+
 absl::Status CheckSpanning(const kv::Request& request) {
-  if (kv::Opening<kv::Lock>(request) != nullptr || kv::Opening<kv::Decide>(request) != nullptr ||
-      kv::Opening<kv::Ingest>(request) != nullptr || kv::Opening<kv::Digest>(request) != nullptr ||
-      kv::StepOf(request) != nullptr) {
+  if (OpensWith<kv::Lock, kv::Decide, kv::Ingest, kv::Digest, kv::Versioned, kv::SetTerms, kv::Seal,
+                kv::Ring, kv::Reap, kv::ReadChanges>(request)) {
     return absl::FailedPreconditionError("the region has split");  // Its sender groups anew.
   }
   const auto can_lock =

@@ -50,10 +50,11 @@ absl::StatusOr<kv::Decision> DecisionIn(const kv::Request& inquiry, const kv::Cl
 }  // namespace
 
 void Unlock(Workshop& workshop, const kv::Key& decision, std::vector<kv::Loan> loans,
-            Time not_before, kv::Finished done) {
+            Time not_before, Stamp after, kv::Finished done) {
   std::vector<kv::Request> requests(loans.size());
   for (size_t i = 0; i < loans.size(); ++i) {
     kv::Loan& loan = loans[i];
+    requests[i].after = after;
     requests[i].commands.emplace_back(kv::Unlock{std::move(loan.key), decision, not_before,
                                                  loan.changed, loan.exists, std::move(loan.value),
                                                  loan.deadline});
@@ -61,8 +62,9 @@ void Unlock(Workshop& workshop, const kv::Key& decision, std::vector<kv::Loan> l
   SubmitRest(std::make_unique<Unlocking>(workshop, std::move(requests), 0, std::move(done)));
 }
 
-void CarryOut(Workshop& workshop, kv::Key key, kv::Decision decision, kv::Finished done) {
-  Unlock(workshop, key, std::move(decision.loans), decision.at,
+void CarryOut(Workshop& workshop, kv::Key key, kv::Decision decision, Stamp after,
+              kv::Finished done) {
+  Unlock(workshop, key, std::move(decision.loans), decision.at, after,
          [&workshop, key, done = std::move(done)](const absl::Status& status) mutable {
            if (!status.ok()) {
              done(status);
@@ -85,8 +87,9 @@ void Inquire(Workshop& workshop, const kv::Claim& claim,
 
 void ClearAway(Workshop& workshop, const kv::Leftover& leftover, const kv::Decision& decision,
                kv::Finished done) {
+  const Stamp after = Stamp::LastAt(decision.at);
   if (leftover.locked.empty()) {
-    CarryOut(workshop, leftover.claim.decision, decision, std::move(done));
+    CarryOut(workshop, leftover.claim.decision, decision, after, std::move(done));
     return;
   }
   // Only its own keys, so that it does not depend on the other regions.
@@ -95,7 +98,7 @@ void ClearAway(Workshop& workshop, const kv::Leftover& leftover, const kv::Decis
     const kv::Loan* decided = kv::FindLoan(decision.loans, locked.stored);
     own.push_back(decided != nullptr ? *decided : kv::Loan{locked});
   }
-  Unlock(workshop, leftover.claim.decision, std::move(own), decision.at, std::move(done));
+  Unlock(workshop, leftover.claim.decision, std::move(own), decision.at, after, std::move(done));
 }
 
 }  // namespace ebbkv::coordinator

@@ -190,9 +190,4 @@ std::optional<Time> DeadlineParser::TrySpellings(const std::string& text) {
   return std::nullopt;
 }
 
-std::string FormatDeadline(Time deadline) {
-  return absl::FormatTime("%Y-%m-%d%ET%H:%M:%E3SZ", absl::FromUnixMillis(ToUnixMillis(deadline)),
-                          absl::UTCTimeZone());
-}
-
 }  // namespace ebbkv::import

@@ -36,7 +36,4 @@ class DeadlineParser {
   size_t last_spelling_ = 0;
 };
 
-// ISO 8601 in UTC, with milliseconds.
-std::string FormatDeadline(Time deadline);
-
 }  // namespace ebbkv::import

@@ -6,7 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "import/deadlines.h"
+#include "base/units.h"
 #include "rows/json_string.h"
 
 namespace ebbkv::import {
@@ -72,7 +72,7 @@ void AppendCsvRow(std::string& out, std::string_view key, const storage::Record&
   for (const std::string_view bytes : {key, record.value}) {
     AppendCsvField(out, escapes ? std::string_view(WithPercents(bytes)) : bytes);
   }
-  absl::StrAppend(&out, record.deadline ? FormatDeadline(*record.deadline) : no_deadline,
+  absl::StrAppend(&out, record.deadline ? FormatTime(*record.deadline) : no_deadline,
                   escapes ? ",percent\n" : ",\n");
 }
 
@@ -84,7 +84,7 @@ void AppendJsonRow(std::string& out, std::string_view key, const storage::Record
   AppendJsonField(out, "value", record.value, IsJsonText(record.value));
   if (record.deadline || !no_deadline.empty()) {
     absl::StrAppend(&out, R"(,"expires_at":")",
-                    record.deadline ? FormatDeadline(*record.deadline) : no_deadline, "\"");
+                    record.deadline ? FormatTime(*record.deadline) : no_deadline, "\"");
   }
   out += "}\n";
 }

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "base/url.h"
 
 namespace ebbkv::import {
 namespace {
@@ -29,18 +30,6 @@ std::string BareName(std::string_view name) {
   std::erase_if(bare,
                 [](char byte) { return absl::ascii_isspace(byte) || absl::ascii_ispunct(byte); });
   return bare.empty() ? std::string(name) : bare;
-}
-
-bool DecodePercents(std::string_view text, std::string& out) {
-  out.clear();
-  for (size_t mark = text.find('%'); mark != std::string_view::npos; mark = text.find('%')) {
-    std::string byte;
-    if (!absl::HexStringToBytes(text.substr(mark + 1, 2), &byte) || byte.empty()) return false;
-    out.append(text.substr(0, mark)).append(byte);
-    text.remove_prefix(mark + 3);
-  }
-  out += text;
-  return true;
 }
 
 std::string_view Trimmed(const std::optional<std::string_view>& field) {

@@ -5,12 +5,12 @@
 namespace ebbkv::kv {
 namespace {
 
-enum class Change : uint8_t { kNone, kDelete, kPut, kPutWithDeadline };
+enum class LoanFate : uint8_t { kNone, kDelete, kPut, kPutWithDeadline };
 
-Change ChangeOf(const Loan& loan) {
-  if (!loan.changed) return Change::kNone;
-  if (!loan.exists) return Change::kDelete;
-  return loan.deadline ? Change::kPutWithDeadline : Change::kPut;
+LoanFate FateOf(const Loan& loan) {
+  if (!loan.changed) return LoanFate::kNone;
+  if (!loan.exists) return LoanFate::kDelete;
+  return loan.deadline ? LoanFate::kPutWithDeadline : LoanFate::kPut;
 }
 
 absl::Status Damaged() {
@@ -41,12 +41,13 @@ absl::StatusOr<Decision> Decision::Decode(std::string_view bytes) {
   while (reader.ok() && !reader.at_end()) {
     Loan& loan = decision.loans.emplace_back();
     loan.key.stored = reader.ReadSized();
-    const Change change{reader.Read<uint8_t>()};
-    if (change > Change::kPutWithDeadline) return Damaged();
-    loan.changed = change != Change::kNone;
-    loan.exists = change >= Change::kPut;
+    const LoanFate change{reader.Read<uint8_t>()};
+    if (change > LoanFate::kPutWithDeadline) return Damaged();
+    loan.changed = change != LoanFate::kNone;
+    loan.exists = change >= LoanFate::kPut;
     if (loan.exists) loan.value = reader.ReadSized();
-    if (change == Change::kPutWithDeadline) loan.deadline = FromUnixMillis(reader.Read<int64_t>());
+    if (change == LoanFate::kPutWithDeadline)
+      loan.deadline = FromUnixMillis(reader.Read<int64_t>());
   }
   if (!reader.ok()) return Damaged();
   return decision;
@@ -61,11 +62,11 @@ std::string Decision::Encode() const {
   AppendBigEndian(bytes, ToUnixMillis(expires));
   AppendBigEndian(bytes, ToUnixMillis(at));
   for (const Loan& loan : loans) {
-    const Change change = ChangeOf(loan);
+    const LoanFate change = FateOf(loan);
     AppendSized(bytes, loan.key.stored);
     bytes += static_cast<char>(change);
-    if (change >= Change::kPut) AppendSized(bytes, loan.value);
-    if (change >= Change::kPut && loan.deadline) {
+    if (change >= LoanFate::kPut) AppendSized(bytes, loan.value);
+    if (change >= LoanFate::kPut && loan.deadline) {
       AppendBigEndian(bytes, ToUnixMillis(*loan.deadline));
     }
   }

@@ -34,6 +34,12 @@ absl::Status Check(const AnyCommand& command) {
   return absl::OkStatus();
 }
 
+// A standby is given whole versions, which have a header.
+absl::Status Check(const Put& command) {
+  ABSL_RETURN_IF_ERROR(CheckKey(command.key));
+  return mvcc::IsKey(command.key.stored) ? absl::OkStatus() : CheckValue(command.value);
+}
+
 absl::Status Check(const PutAll& command) {
   for (const auto& [key, value] : command.pairs) {
     ABSL_RETURN_IF_ERROR(CheckKey(key));
@@ -125,8 +131,9 @@ absl::Status Locked() {
 
 bool IsReadOnly(const Request& request) {
   if (const mvcc::Command* step = StepOf(request)) return mvcc::IsReadOnly(*step);
-  return std::ranges::all_of(request.commands,
-                             IsOneOf<Get, Scan, Count, RandomKey, Watch, RaiseFloor, Mark, Digest>);
+  return std::ranges::all_of(
+      request.commands,
+      IsOneOf<Get, Scan, Count, RandomKey, Watch, RaiseFloor, Mark, Digest, Seal, ReadChanges>);
 }
 
 bool IsWithin(const KeyRange& range, std::span<const KeyRange> ranges) {

@@ -209,10 +209,52 @@ struct Digest {
   int64_t limit = 0;
 };
 
+// The next five serve change feeds, and each is alone in its request. Except in a Reap, the range
+// is one of heads, as in kv/lanes.h, and names one region.
+
+// The region takes what is newer in these storage::FeedTerms, and deletes its history up to a
+// stamp.
+struct SetTerms {
+  KeyRange range;
+  std::string terms;
+  Stamp trim_through;
+};
+
+// The request's `after` has to be `at`, which is a timestamp. The region then records nothing more
+// up to there, except for its locks of transactions, and for alarms. The result is `found` if it
+// may have such a lock, and no alarm is before its `deadline`.
+struct Seal {
+  KeyRange range;
+  Stamp at;
+};
+
+// Deletes some alarms, and gives as rows some of those that are due by `through`.
+struct Ring {
+  KeyRange range;
+  Time through;
+  std::vector<std::string> dismissed;
+};
+
+// Ends the watched keys that have expired, and sets an alarm for the others that will. `at` is as
+// in a Seal, or unset to leave the keys of transactions to their alarms. It may stop at `resume`, a
+// stored key, and is not `applied` if that one's fate is still open.
+struct Reap {
+  KeyRange range;
+  Stamp at;
+};
+
+// Gives a Harvest of the records in some lanes, as rows, and where that ends as `resume`.
+struct ReadChanges {
+  KeyRange range;
+  KeyRange positions;
+  int64_t max_bytes = 0;
+};
+
 // Nodes name a command to each other by its place here, so add only at the end.
 using Command = std::variant<Get, Put, PutAll, Delete, Erase, Expire, Increment, IncrementFloat,
                              Splice, Copy, DeleteRange, Scan, Count, RandomKey, Watch, RaiseFloor,
-                             TakeStamps, Mark, Lock, Decide, Unlock, Versioned, Ingest, Digest>;
+                             TakeStamps, Mark, Lock, Decide, Unlock, Versioned, Ingest, Digest,
+                             SetTerms, Seal, Ring, Reap, ReadChanges>;
 
 // InvalidArgument if a key or value is over its limit.
 absl::Status CheckLimits(const Command& command);
@@ -273,12 +315,15 @@ struct Request {
   bool divisible = false;
   // A gateway has answered it ahead of its turn, and has yet to say so.
   bool answered_early = false;
+  Stamp after;       // If it goes through the log, its stamp is above this.
+  Deadline expires;  // From then on, a write fails with Locked().
 
   // Aborted: a guard did not hold. InvalidArgument: over a limit. ResourceExhausted: the disk is
   // full. After an error nothing has changed, unless the message says that it may have.
   absl::Status status;
   absl::InlinedVector<Result, 1> results;  // One for each command, if `status` is OK.
   Time now;                                // When they ran.
+  Stamp stamp;                             // If they went through the log.
 };
 
 // Null unless the command works on a range.

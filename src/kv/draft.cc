@@ -62,13 +62,25 @@ absl::StatusOr<std::optional<Draft::Value>> Draft::Find(const Key& key, bool wit
     if (found) found->size = loan->size;
     return found;
   }
-  UpdateIndex();
-  if (const Effect* effect = Latest(stored)) {
-    if (effect->kind == Effect::Kind::kPut) take(0, effect->record());
-  } else {
-    ABSL_RETURN_IF_ERROR(store_.Read({&stored, 1}, take));
-  }
+  ABSL_RETURN_IF_ERROR(Read(stored, take));
   return found;
+}
+
+absl::StatusOr<std::optional<Draft::Value>> Draft::FindStored(std::string_view key) {
+  std::optional<Value> found;
+  ABSL_RETURN_IF_ERROR(Read(key, [&](size_t, const Record& record) {
+    read_cost_ += std::ssize(record.value);
+    found = {std::string(record.value), std::ssize(record.value), record.deadline};
+  }));
+  return found;
+}
+
+absl::Status Draft::Read(std::string_view key, storage::Store::ReadVisitor visit) {
+  UpdateIndex();
+  const Effect* effect = Latest(key);
+  if (effect == nullptr) return store_.Read({&key, 1}, visit);
+  if (effect->kind == Effect::Kind::kPut) visit(0, effect->record());
+  return absl::OkStatus();
 }
 
 absl::Status Draft::Walk(KeyRange& range, storage::Store::WalkVisitor visit) {
@@ -113,7 +125,7 @@ void Draft::AddTable(storage::LoadedTable table) {
 }
 
 void Draft::Put(Key key, std::string value, Deadline deadline) {
-  if (HasPassed(deadline, now())) {
+  if (HasPassed(deadline, judged_at())) {
     // The client takes this for expiry, which not even a power loss may undo.
     RequireFloor();
     Delete(std::move(key));

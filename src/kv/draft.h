@@ -32,9 +32,13 @@ class Draft {
   Draft(const storage::Store& store, Moment moment) : store_(store), moment_(moment) {}
 
   Time now() const { return moment_.now(); }
+  // Deadlines up to this have passed. In a standby it is before now().
+  Time judged_at() const { return moment_.judged_at(); }
   const storage::Store& store() const { return store_; }
 
   absl::StatusOr<std::optional<Value>> Find(const Key& key, bool with_bytes);
+  // The same, even if it has expired. For a key that is not on loan.
+  absl::StatusOr<std::optional<Value>> FindStored(std::string_view key);
   // As Store::Walk().
   absl::Status Walk(KeyRange& range, storage::Store::WalkVisitor visit);
 
@@ -75,6 +79,7 @@ class Draft {
 
  private:
   absl::Status CheckReading() const;
+  absl::Status Read(std::string_view key, storage::Store::ReadVisitor visit);
   void UpdateIndex();
   // The last effect that touches `key`, if any.
   const storage::Effect* Latest(std::string_view key) const;

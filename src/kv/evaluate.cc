@@ -40,8 +40,12 @@ Key LockOf(Key key) {
 
 class Evaluator {
  public:
-  Evaluator(Draft& draft, WatchList& watches, mvcc::ReadGate& gate, Result& result)
-      : draft_(draft), watches_(watches), gate_(gate), result_(result) {}
+  Evaluator(Draft& draft, const Memory& memory, Result& result)
+      : draft_(draft),
+        watches_(memory.watches),
+        gate_(memory.gate),
+        chronicle_(memory.chronicle),
+        result_(result) {}
 
   absl::Status operator()(const Get& get) {
     ABSL_ASSIGN_OR_RETURN(Old old, Find(get.key, get.with_value));
@@ -55,7 +59,7 @@ class Evaluator {
   absl::Status operator()(Put& put) {
     if (Overflows(put.expiry)) return Refuse(Refusal::kDeadlineOverflow);
     Old old;
-    const bool stillborn = HasPassed(Resolve(put.expiry, old), draft_.now());
+    const bool stillborn = HasPassed(Resolve(put.expiry, old), draft_.judged_at());
     if (put.with_old_value || stillborn || NeedsOld(put.when, put.expiry)) {
       ABSL_ASSIGN_OR_RETURN(old, Find(put.key, put.with_old_value || put.when == When::kEqual));
     }
@@ -200,7 +204,10 @@ class Evaluator {
     if (claim.decision != unlock.decision) return absl::OkStatus();
     draft_.Delete(std::move(lock));
     if (unlock.changed && unlock.exists) {
-      Write(unlock.key, std::move(unlock.value), unlock.deadline);
+      // Even if it has expired since the decision, as a feed may want its value.
+      draft_.Add({storage::Effect::Kind::kPut, std::move(unlock.key.stored),
+                  std::move(unlock.value), unlock.deadline});
+      result_.applied = true;
     } else if (unlock.changed) {
       draft_.Delete(std::move(unlock.key));
     }
@@ -261,10 +268,24 @@ class Evaluator {
     return absl::OkStatus();
   }
 
+  absl::Status operator()(const SetTerms& set) { return chronicle_.Run(set, draft_, result_); }
+  absl::Status operator()(Ring& ring) { return chronicle_.Run(ring, draft_, result_); }
+
+  absl::Status operator()(const Seal& seal) {
+    gate_.NoteRead(seal.at);
+    return chronicle_.Run(seal, draft_, result_);
+  }
+
+  absl::Status operator()(const Reap& reap) {
+    gate_.NoteRead(reap.at);
+    return chronicle_.Run(reap, draft_, result_);
+  }
+
   absl::Status operator()(const Scan& scan) { return Walk(scan); }
   absl::Status operator()(const Count& count) { return Walk(count); }
   absl::Status operator()(const RandomKey& random) { return Walk(random); }
   absl::Status operator()(const Digest& digest) { return Walk(digest); }
+  absl::Status operator()(const ReadChanges& read) { return Walk(read); }
 
  private:
   static bool NeedsOld(When when, Expiry expiry) {
@@ -313,14 +334,14 @@ class Evaluator {
   Draft& draft_;
   WatchList& watches_;
   mvcc::ReadGate& gate_;
+  Chronicle& chronicle_;
   Result& result_;
 };
 
 }  // namespace
 
-absl::Status Evaluate(Command& command, Draft& draft, WatchList& watches, mvcc::ReadGate& gate,
-                      Result& result) {
-  return std::visit(Evaluator(draft, watches, gate, result), command);
+absl::Status Evaluate(Command& command, Draft& draft, const Memory& memory, Result& result) {
+  return std::visit(Evaluator(draft, memory, result), command);
 }
 
 void Conclude(Decide& decide, Draft& draft, Result& result) {

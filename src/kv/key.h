@@ -4,12 +4,15 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/coding.h"
 #include "base/key_range.h"
 #include "mvcc/keys.h"
+#include "storage/feed_terms.h"
 #include "storage/record.h"
 
 namespace ebbkv::kv {
@@ -17,6 +20,10 @@ namespace ebbkv::kv {
 // A set of keys that no client key can reach out of. Its keys share a prefix in the store.
 class Keyspace {
  public:
+  // Lower ids of API V2 are those that every cluster has.
+  static constexpr uint32_t kFirstCreatedId = 16;
+  static constexpr std::string_view kNameOfApiV1 = "redis-0";
+
   // The node's own records.
   static Keyspace Metadata() { return Keyspace({storage::kMetadataClass}); }
   // TiKV's API V1, Redis' database 0, and the library's keys.
@@ -26,9 +33,21 @@ class Keyspace {
   static Keyspace RawV1Write() { return Keyspace({kRawV1Write}); }
   // TiKV's API V2. `id` has 24 bits. Ids 1 to 15 are Redis' other databases.
   static Keyspace RawV2(uint32_t id) { return Numbered(kRawV2, 'r', id); }
-  // The keys of TiKV's transactions, which only Versioned and DeleteRange may touch.
+  // The keys of TiKV's transactions, which only Versioned, DeleteRange and feeds may touch.
   static Keyspace TxnV1() { return Keyspace({kTxnV1}); }
   static Keyspace TxnV2(uint32_t id) { return Numbered(kTxnV2, 'x', id); }
+
+  // All that hold clients' keys, in the order of those, given the ids that have been created.
+  static std::vector<Keyspace> All(std::span<const uint32_t> created) {
+    std::vector<Keyspace> all = {RawV1(), RawV1Lock(), RawV1Write(), TxnV1()};
+    const auto add = [&](uint32_t id) { all.insert(all.end(), {RawV2(id), TxnV2(id)}); };
+    for (uint32_t id = 0; id < kFirstCreatedId; ++id) add(id);
+    for (const uint32_t id : created) {
+      if (id >= kFirstCreatedId) add(id);
+    }
+    std::ranges::sort(all, {}, &Keyspace::prefix_);
+    return all;
+  }
 
   // The locks of the keys that Redis' clients have, and the decisions that those wait for.
   static Keyspace Decisions() { return Keyspace({kDecision}); }
@@ -60,9 +79,9 @@ class Keyspace {
   }
 
   // The first bytes that the keys which a request names in a region can have, in order.
-  static constexpr std::array<char, 10> DataClasses() {
-    return {kRawV1,    kRawV2,    kRawV1Lock, kRawV1Write, kLockOfV1,
-            kLockOfV2, kDecision, kTxnV1,     kTxnV2,      kReceipt};
+  static constexpr std::array<char, 11> DataClasses() {
+    return {kRawV1,    kRawV2, kRawV1Lock, kRawV1Write, kLockOfV1,           kLockOfV2,
+            kDecision, kTxnV1, kTxnV2,     kReceipt,    storage::kTermsClass};
   }
 
   // Those of them that hold clients' keys outside transactions.
@@ -144,5 +163,9 @@ struct Key {
 
 // A full disk still lets it be written, since that is how old versions come to be collected.
 inline Key SafePointKey() { return {Keyspace::Metadata(), "safe-point"}; }
+// So it does these, since that is how feeds come to let go of their history.
+inline Key FeedKey(std::string_view name) {
+  return {Keyspace::Metadata(), std::string("feed/").append(name)};
+}
 
 }  // namespace ebbkv::kv

@@ -10,12 +10,15 @@ namespace ebbkv::kv {
 class Moment {
  public:
   // `floor` must have been read before the records that are to be judged.
-  Moment(Time now, Time floor) : now_(std::max(now, floor)), floor_(floor) {}
+  // No deadline after `held_at` passes.
+  Moment(Time now, Time floor, Time held_at)
+      : now_(std::max(now, floor)), judged_at_(std::min(now_, held_at)), floor_(floor) {}
 
   Time now() const { return now_; }
+  Time judged_at() const { return judged_at_; }
 
   bool IsLive(Deadline deadline) {
-    if (!HasPassed(deadline, now_)) {
+    if (!HasPassed(deadline, judged_at_)) {
       valid_until_ = std::min(valid_until_, deadline.value_or(Time::max()));
       return true;
     }
@@ -31,6 +34,7 @@ class Moment {
 
  private:
   Time now_;
+  Time judged_at_;
   Time floor_;
   Time valid_until_ = Time::max();
   bool ahead_of_floor_ = false;

@@ -50,7 +50,9 @@ absl::StatusOr<std::unique_ptr<Node>> Node::Open(const std::string& path, const 
   if (alone && used_before && !options.accept_clock) {
     ABSL_RETURN_IF_ERROR(TimeKeeper::CheckDowntime(*options.clock, store->floor()));
   }
-  return std::unique_ptr<Node>(new Node(std::move(store), options, alone));
+  std::unique_ptr<Node> node(new Node(std::move(store), options, alone));
+  if (alone) ABSL_RETURN_IF_ERROR(node->region_.chronicle().Load(*node->store_, {}));
+  return node;
 }
 
 Node::Node(std::unique_ptr<storage::Store> store, const Options& options, bool alone)
@@ -97,11 +99,15 @@ void Node::Reclaim() {
   RunDueJobs();
 }
 
+Time Node::JudgedAt() {
+  return std::min(time_.Now(), store_->feed_terms()->held_at.value_or(Time::max()));
+}
+
 void Node::RunDueJobs() {
   if (time_.Now() - store_->floor() > kMaxIdleFloorAge && store_->applied() != Stamp()) {
     RaiseFloorNow().IgnoreError();
   }
-  while (reclaimer_.Step(time_.Now())) {
+  while (reclaimer_.Step(JudgedAt())) {
   }
 }
 
@@ -136,7 +142,7 @@ Stats Node::GetStats() {
   stats.floor = store_->floor();
   stats.now = time_.Now();
   stats.clock_skew = time_.Skew();
-  if (const absl::Status status = reclaimer_.Report(stats.now, stats); !status.ok()) {
+  if (const absl::Status status = reclaimer_.Report(JudgedAt(), stats); !status.ok()) {
     stats.problems.push_back({Problem::Kind::kStorageError, std::string(status.message())});
   }
   if (auto problem = time_.Disagreement()) stats.problems.push_back(*std::move(problem));

@@ -73,6 +73,8 @@ class Node {
  private:
   Node(std::unique_ptr<storage::Store> store, const Options& options, bool alone);
 
+  // Deadlines up to this have passed. In a standby it is before Now().
+  Time JudgedAt();
   void RunDueJobs();
   void LogProblems();
 

@@ -8,6 +8,8 @@
 #include "absl/strings/match.h"
 #include "base/coding.h"
 #include "base/glob.h"
+#include "kv/harvest.h"
+#include "kv/lanes.h"
 #include "storage/digest.h"
 
 namespace ebbkv::kv {
@@ -67,6 +69,34 @@ absl::Status RunDigest(const Digest& digest, Walker walk, Result& result) {
   return absl::OkStatus();
 }
 
+absl::Status RunReadChanges(const ReadChanges& read, Walker walk, Result& result) {
+  std::vector<std::string> lanes;
+  for (KeyRange heads = read.range; !heads.empty();) {
+    ABSL_RETURN_IF_ERROR(walk(heads, [&](std::string_view head, const Record&) {
+      lanes.push_back(LaneOf(storage::kChangesClass, head));
+      return true;
+    }));
+  }
+  Harvest harvest(read.positions, read.max_bytes);
+  for (const std::string& lane : lanes) {
+    const auto bound = [&](const std::string& position) {
+      return lane + position.substr(0, Position::kBytes);
+    };
+    const auto add = [&](std::string_view key, const Record& record) {
+      const std::string position = std::string(key.substr(lane.size())) + lane;
+      harvest.Add(position, std::string(record.value));
+      return position < harvest.positions().end;
+    };
+    for (KeyRange rest{bound(read.positions.begin), Successor(bound(harvest.positions().end))};
+         !rest.empty(); rest.end = Successor(bound(harvest.positions().end))) {
+      ABSL_RETURN_IF_ERROR(walk(rest, add));
+    }
+  }
+  result.resume = harvest.positions().end;
+  result.rows = harvest.TakeRows();
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<std::string>> FirstKeys(KeyRange range, size_t count, Walker walk) {
   std::vector<std::string> keys;
   while (!range.empty() && keys.size() < count) {
@@ -118,13 +148,17 @@ absl::Status RunRandomKey(KeyRange range, Walker walk, Result& result) {
 
 bool IsRangeRead(const Command& command) {
   return std::holds_alternative<Scan>(command) || std::holds_alternative<Count>(command) ||
-         std::holds_alternative<RandomKey>(command) || std::holds_alternative<Digest>(command);
+         std::holds_alternative<RandomKey>(command) || std::holds_alternative<Digest>(command) ||
+         std::holds_alternative<ReadChanges>(command);
 }
 
 absl::Status ReadRange(const Command& command, Walker walk, Result& result) {
   if (const auto* scan = std::get_if<Scan>(&command)) return RunScan(*scan, walk, result);
   if (const auto* count = std::get_if<Count>(&command)) return RunCount(count->range, walk, result);
   if (const auto* digest = std::get_if<Digest>(&command)) return RunDigest(*digest, walk, result);
+  if (const auto* read = std::get_if<ReadChanges>(&command)) {
+    return RunReadChanges(*read, walk, result);
+  }
   return RunRandomKey(std::get<RandomKey>(command).range, walk, result);
 }
 

@@ -33,7 +33,7 @@ void Region::Submit(std::span<Request> batch, Done done) {
     return;
   }
   if (IsLoneRangeRead(batch.front())) {
-    batch.front().now = time_.Now();
+    batch.front().now = std::min(time_.Now(), chronicle_.held_at());
     StartRangeRead(batch.front(), std::move(done));
     return;
   }
@@ -87,9 +87,10 @@ bool Region::TryPointReads(std::span<Request> requests) {
   }
   // The floor is read before the records and the time after them, so no record is newer than it.
   const Time floor = log_.floor();
+  const Time held_at = chronicle_.held_at();
   std::optional<Moment> taken;
   const auto moment = [&]() -> Moment& {
-    return taken ? *taken : taken.emplace(time_.Now(), floor);
+    return taken ? *taken : taken.emplace(time_.Now(), floor, held_at);
   };
   const absl::Status status = store_.Read(keys, [&](size_t index, const storage::Record& record) {
     if (!moment().IsLive(record.deadline)) return;
@@ -99,7 +100,7 @@ bool Region::TryPointReads(std::span<Request> requests) {
     result.deadline = record.deadline;
     if (targets[index].with_value) result.value = record.value;
   });
-  for (Request& request : requests) request.now = moment().now();
+  for (Request& request : requests) request.now = moment().judged_at();
   // Through the log, keys are read one by one, so an error reaches only the request that it
   // concerns.
   return status.ok() && !moment().ahead_of_floor() && locks_.taken() == locks_taken;
@@ -107,8 +108,8 @@ bool Region::TryPointReads(std::span<Request> requests) {
 
 void Region::StartRangeRead(Request& request, Done done) {
   const auto* scan = std::get_if<Scan>(&request.commands.front());
-  ThreadPool& threads =
-      scan != nullptr && scan->brief ? scan_threads_.brief : scan_threads_.lengthy;
+  const bool is_brief = scan != nullptr ? scan->brief : Opening<ReadChanges>(request) != nullptr;
+  ThreadPool& threads = is_brief ? scan_threads_.brief : scan_threads_.lengthy;
   threads.Run([this, &request, done = std::move(done)]() mutable {
     if (TryRangeRead(request)) {
       done(1);
@@ -132,7 +133,7 @@ bool Region::TryRangeRead(Request& request) {
 
   const auto* scan = std::get_if<Scan>(&request.commands.front());
   const Direction direction = scan != nullptr ? scan->direction : Direction::kForward;
-  Moment moment(request.now, log_.floor());
+  Moment moment(request.now, log_.floor(), chronicle_.held_at());
   const auto walk = [&](KeyRange& range, storage::Store::WalkVisitor visit) -> absl::Status {
     const auto offer = [&](std::string_view key, const storage::Record& record) {
       return !moment.IsLive(record.deadline) || visit(key, record);
@@ -209,7 +210,7 @@ void Region::QueueStep(ThreadPool& threads, Traversal& traversal, Time now, Fini
       }
     };
     // Every step keeps the time of the first, so the floor has to rise at most once.
-    Moment moment(now, log_.floor());
+    Moment moment(now, log_.floor(), chronicle_.held_at());
     const absl::Status status = Step(traversal, *range, moment);
     if (status.ok() && moment.ahead_of_floor()) {
       RaiseFloorThen(std::move(next));
@@ -223,7 +224,7 @@ absl::Status Region::Step(Traversal& traversal, KeyRange& range, Moment& moment)
   std::string undecided;
   const auto offer = [&](std::string_view key, const storage::Record& record) {
     if (moment.IsLive(record.deadline)) {
-      const auto ttl = record.deadline.transform([&](Time at) { return at - moment.now(); });
+      const auto ttl = record.deadline.transform([&](Time at) { return at - moment.judged_at(); });
       return traversal.Visit({Keyspace::ClientKey(key), record.value, ttl});
     }
     if (moment.ahead_of_floor()) undecided = key;

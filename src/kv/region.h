@@ -5,6 +5,7 @@
 
 #include "base/thread_pool.h"
 #include "base/time_keeper.h"
+#include "kv/chronicle.h"
 #include "kv/command.h"
 #include "kv/gateway.h"
 #include "kv/lock_table.h"
@@ -41,7 +42,7 @@ class Region final : public Gateway {
         log_(log),
         scan_threads_(scan_threads),
         max_point_reads_(max_point_reads),
-        writes_(store, time, log, locks_, gate_) {}
+        writes_(store, time, log, locks_, gate_, chronicle_) {}
 
   void Submit(std::span<Request> batch, Done done) override;
   void Traverse(Traversal& traversal, Finished done) override;
@@ -54,6 +55,10 @@ class Region final : public Gateway {
   LockTable& locks() { return locks_; }
   const LockTable& locks() const { return locks_; }
   void ReviewParked() { writes_.ReviewParked(); }
+
+  // A region that has clients' keys has to load it before it serves.
+  Chronicle& chronicle() { return chronicle_; }
+  const Chronicle& chronicle() const { return chronicle_; }
 
   // Makes range reads, running and future, end with Cancelled.
   void CancelScans() { scans_canceled_ = true; }
@@ -82,6 +87,7 @@ class Region final : public Gateway {
   const size_t max_point_reads_;
   LockTable locks_;
   mvcc::ReadGate gate_;
+  Chronicle chronicle_;
   WriteQueue writes_;
   std::atomic<bool> scans_canceled_ = false;
 };

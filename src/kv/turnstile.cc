@@ -14,6 +14,7 @@ Turnstile::Verdict Turnstile::Judge(const Request& request, Time now) const {
   if (lock != nullptr && now + kTimeToDecide >= lock->claim.expires) return Verdict::kRefuse;
   // The entry that tells a resolver of no decision raises the floor, and so `now`, this far.
   if (decide != nullptr && now >= decide->expires) return Verdict::kRefuse;
+  if (HasPassed(request.expires, now)) return Verdict::kRefuse;
   if (locks_.empty() || Opening<Unlock>(request) != nullptr) return Verdict::kGo;
 
   std::optional<Time> due;

@@ -14,13 +14,6 @@ namespace {
 // A batch gets no further answer past this size.
 constexpr int64_t kFullReplyBytes = 4 * kMiB;
 
-// A full entry takes no further request, so that those in it do not wait long. After a table, none
-// would see it.
-bool IsFull(const Draft& draft, int fullness) {
-  return draft.table() || draft.bytes() >= 4 * kMiB * fullness ||
-         draft.read_cost() >= 64 * kMiB * fullness;
-}
-
 // A table applies before all effects of its entry.
 bool NeedsNextEntry(const Request& request, const Draft& draft) {
   return Opening<Ingest>(request) != nullptr && !draft.effects().empty();
@@ -38,15 +31,17 @@ bool Grows(const Request& request, const std::deque<storage::Effect>& effects,
            size_t first_effect) {
   if (const mvcc::Command* step = StepOf(request)) return mvcc::MayGrow(*step);
   static const Key safe_point = SafePointKey();
+  static const Key feeds = FeedKey("");
   const auto is_growth = [](const storage::Effect& effect) {
     return effect.kind == storage::Effect::Kind::kPut && !Keyspace::IsLock(effect.key) &&
-           !Keyspace::IsDecision(effect.key) && effect.key != safe_point.stored;
+           !Keyspace::IsDecision(effect.key) && effect.key != safe_point.stored &&
+           !effect.key.starts_with(feeds.stored);
   };
   const auto foretells_growth = [](const Command& command) {
     const auto* lock = std::get_if<Lock>(&command);
     return lock != nullptr && lock->may_grow;
   };
-  return Opening<Unlock>(request) == nullptr &&
+  return Opening<Unlock>(request) == nullptr && Opening<SetTerms>(request) == nullptr &&
          (std::any_of(effects.begin() + static_cast<ptrdiff_t>(first_effect), effects.end(),
                       is_growth) ||
           std::ranges::any_of(request.commands, foretells_growth));
@@ -70,10 +65,13 @@ int64_t SizeOf(const Result& result) {
 }  // namespace
 
 void WriteQueue::Add(std::span<Request> requests, Done done) {
+  Stamp after;
   for (const Request& request : requests) {
     if (const auto not_before = NotBefore(request)) time_.AdvanceTo(*not_before);
+    after = std::max(after, request.after);
   }
   absl::ReleasableMutexLock lock(mutex_);
+  after_ = std::max(after_, after);
   waiting_.push_back({requests, std::move(done)});
   if (std::exchange(has_turn_, true)) return;
   lock.Release();
@@ -91,7 +89,15 @@ void WriteQueue::ReviewParked() {
 size_t WriteQueue::BeginTurn() {
   const absl::MutexLock lock(mutex_);
   review_due_ = false;
+  stamp_ = std::max(log_.last_stamp(), after_).Next(time_.Now());
   return waiting_.size();
+}
+
+// A full entry takes no further request, so that those in it do not wait long. After a table, none
+// would see it.
+bool WriteQueue::IsFull(const Draft& draft, int fullness) const {
+  return draft.table() || std::max(draft.bytes(), recorder_->bytes()) >= 4 * kMiB * fullness ||
+         draft.read_cost() >= 64 * kMiB * fullness;
 }
 
 std::optional<WriteQueue::Batch> WriteQueue::TakeWaiting(const Draft& draft) {
@@ -108,8 +114,9 @@ std::optional<storage::Entry> WriteQueue::Propose() {
   // Batches that arrive from here on wait for the next turn, and its later time. Otherwise one
   // could find a key alive whose deadline had passed before it was even sent.
   size_t batches = BeginTurn();
-  const Stamp stamp = log_.last_stamp().Next(time_.Now());
-  Draft draft(store_, {stamp.time(), log_.floor()});
+  Draft draft(store_, {stamp_.time(), log_.floor(), chronicle_.held_at()});
+  Recorder recorder = chronicle_.BeginEntry(draft, stamp_);
+  recorder_ = &recorder;
   headroom_.reset();
 
   for (; batches > 0; --batches) {
@@ -119,8 +126,9 @@ std::optional<storage::Entry> WriteQueue::Propose() {
   }
   // Last, so that a key can be let go and locked again in one entry.
   if (!parked_.empty()) ServeParked(draft);
+  chronicle_.EndEntry(*std::exchange(recorder_, nullptr));
   if (draft.effects().empty() && !draft.requires_floor()) return std::nullopt;
-  return std::move(draft).Finish(stamp);
+  return std::move(draft).Finish(stamp_);
 }
 
 void WriteQueue::ServeParked(Draft& draft) {
@@ -145,7 +153,8 @@ void WriteQueue::Serve(Batch batch, Draft& draft, int fullness) {
         NeedsNextEntry(request, draft)) {
       break;
     }
-    request.now = draft.now();
+    request.now = Opening<Get>(request) != nullptr ? draft.judged_at() : draft.now();
+    request.stamp = stamp_;
     request.status = log_.Admit(request);
     const auto verdict =
         request.status.ok() ? turnstile_.Judge(request, draft.now()) : Turnstile::Verdict::kGo;
@@ -158,6 +167,9 @@ void WriteQueue::Serve(Batch batch, Draft& draft, int fullness) {
     const size_t first_effect = draft.effects().size();
     if (request.status.ok()) request.status = EvaluateRequest(request, draft, reply_bytes);
     draft.Borrow({});
+    if (request.status.ok()) {
+      request.status = recorder_->Note(request, first_effect, 2 * log_.max_write_bytes());
+    }
     if (request.status.ok()) {
       NoteEffects(draft, first_effect);
     } else {
@@ -179,6 +191,7 @@ void WriteQueue::NoteEffects(const Draft& draft, size_t first_effect) {
     } else {
       watches_.NoteWrite(effect.key);
       locks_.Note(effect, draft.now());
+      chronicle_.Note(effect);
     }
   }
 }
@@ -201,7 +214,7 @@ absl::Status WriteQueue::EvaluateRequest(Request& request, Draft& draft, int64_t
   request.results.clear();
   for (Command& command : request.commands) {
     Result& result = request.results.emplace_back();
-    ABSL_RETURN_IF_ERROR(Evaluate(command, draft, watches_, gate_, result));
+    ABSL_RETURN_IF_ERROR(Evaluate(command, draft, {watches_, gate_, chronicle_}, result));
     reply_bytes += SizeOf(result);
     ABSL_RETURN_IF_ERROR(check_size());
   }
@@ -253,6 +266,7 @@ absl::Status WriteQueue::CheckRoom(const Request& request, const Draft& draft,
 void WriteQueue::Settle(const absl::Status& outcome) {
   std::vector<Batch> settled = std::exchange(proposed_, {});
   if (outcome.ok()) locks_.Settle();
+  chronicle_.Settle(outcome.ok());
   gate_.Settle(outcome.ok() && store_.failure().ok());
   absl::ReleasableMutexLock lock(mutex_);
   has_parked_ = !parked_.empty();

@@ -7,6 +7,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "base/time_keeper.h"
+#include "kv/chronicle.h"
 #include "kv/command.h"
 #include "kv/draft.h"
 #include "kv/gateway.h"
@@ -24,10 +25,10 @@ namespace ebbkv::kv {
 // Thread-safe. Callers bound the queue, by each having one batch in it at most.
 class WriteQueue final : private Log::Proposer {
  public:
-  // All five must outlive the queue.
+  // All six must outlive the queue.
   WriteQueue(const storage::Store& store, TimeKeeper& time, Log& log, LockTable& locks,
-             mvcc::ReadGate& gate)
-      : store_(store), time_(time), log_(log), locks_(locks), gate_(gate) {}
+             mvcc::ReadGate& gate, Chronicle& chronicle)
+      : store_(store), time_(time), log_(log), locks_(locks), gate_(gate), chronicle_(chronicle) {}
 
   // Answers at least the first of `requests`, which must not be empty, on the log's thread.
   void Add(std::span<Request> requests, Done done);
@@ -44,8 +45,9 @@ class WriteQueue final : private Log::Proposer {
   std::optional<storage::Entry> Propose() override;
   void Settle(const absl::Status& outcome) override;
 
-  // Gives the number of batches that wait.
+  // Chooses its stamp, and gives the number of batches that wait.
   size_t BeginTurn();
+  bool IsFull(const Draft& draft, int fullness) const;
   // Empty if the next batch has to wait for another entry.
   std::optional<Batch> TakeWaiting(const Draft& draft);
   // Evaluates requests from the front until the draft is `fullness` times full, or parks the batch.
@@ -63,14 +65,18 @@ class WriteQueue final : private Log::Proposer {
   Log& log_;
   LockTable& locks_;
   mvcc::ReadGate& gate_;
+  Chronicle& chronicle_;
 
   absl::Mutex mutex_;
   std::deque<Batch> waiting_ ABSL_GUARDED_BY(mutex_);
   bool has_turn_ ABSL_GUARDED_BY(mutex_) = false;
   bool has_parked_ ABSL_GUARDED_BY(mutex_) = false;  // As of the last turn that has ended.
   bool review_due_ ABSL_GUARDED_BY(mutex_) = false;
+  Stamp after_ ABSL_GUARDED_BY(mutex_);  // The highest that a request has had.
 
   // Used only during a turn.
+  Stamp stamp_;
+  Recorder* recorder_ = nullptr;
   std::vector<Batch> proposed_;
   std::vector<Batch> parked_;  // Oldest first.
   Turnstile turnstile_{locks_};

@@ -33,6 +33,8 @@ kv::Key RecordKey(uint32_t id) {
   return {Keyspace::Metadata(), key};
 }
 
+kv::Key DroppedKey(uint32_t id) { return kv::FeedKey(absl::StrCat("dropped/", id)); }
+
 std::string Encode(const NamedKeyspace& keyspace) {
   std::string record;
   AppendBigEndian(record, keyspace.default_ttl.value_or(Millis(0)).count());
@@ -116,17 +118,28 @@ absl::Status Keyspaces::SweepDropped() {
   const auto due =
       std::ranges::find_if(sweep_at_, [&](const auto& gone) { return gone.second <= node_.Now(); });
   if (due == sweep_at_.end()) return absl::OkStatus();
-  ABSL_RETURN_IF_ERROR(DeleteKeys(due->first));
+  ABSL_RETURN_IF_ERROR(DeleteKeys(due->first).status());
   sweep_at_.erase(due);
   return absl::OkStatus();
 }
 
-absl::Status Keyspaces::DeleteKeys(uint32_t id) {
+absl::StatusOr<Time> Keyspaces::DeleteKeys(uint32_t id) {
   kv::Request write{.divisible = true};
   write.commands.emplace_back(kv::DeleteRange{Keyspace::RawV2(id).Range()});
   write.commands.emplace_back(kv::DeleteRange{Keyspace::TxnV2(id).Range()});
   node_.keys().Call(write);
-  return write.status;
+  ABSL_RETURN_IF_ERROR(write.status);
+  return write.now;
+}
+
+absl::StatusOr<DroppedKeyspace> Keyspaces::FindDropped(uint32_t id) const {
+  kv::Request read{.commands = {kv::Get{DroppedKey(id)}}};
+  node_.keys().Call(read);
+  ABSL_RETURN_IF_ERROR(read.status);
+  if (!read.results[0].found) return absl::NotFoundError(absl::StrCat("keyspace ", id, " is gone"));
+  ByteReader record(read.results[0].value);
+  const Time at = FromUnixMillis(record.Read<int64_t>());
+  return DroppedKeyspace{std::string(record.rest()), at};
 }
 
 absl::Status Keyspaces::Missing(std::string_view message) const {
@@ -235,14 +248,22 @@ absl::Status Keyspaces::Drop(std::string_view name) {
 
   // A full disk takes only deletes, and a node alone needs no count to learn of its own drop.
   change.commands.emplace_back(kv::Erase{RecordKey(keyspace.id)});
+  Time dropped_at = Time::max();
   if (node_.alone()) {
     change.commands.emplace_back(kv::DeleteRange{Keyspace::RawV2(keyspace.id).Range()});
     change.commands.emplace_back(kv::DeleteRange{Keyspace::TxnV2(keyspace.id).Range()});
     counters_.clear();
   } else {
     // The keys go first: if that fails, there is still a name to drop.
-    ABSL_RETURN_IF_ERROR(DeleteKeys(keyspace.id));
+    ABSL_ASSIGN_OR_RETURN(dropped_at, DeleteKeys(keyspace.id));
     change.commands.emplace_back(kv::Increment{DropsKey(), 1});
+  }
+  // This node may hold no region that has heard of the feeds.
+  if (!node_.alone() || !node_.store().feed_terms()->scopes.empty()) {
+    std::string record;
+    AppendBigEndian(record, ToUnixMillis(dropped_at));
+    change.commands.emplace_back(kv::Put{DroppedKey(keyspace.id), record + keyspace.name,
+                                         kv::Expiry::After(DroppedKeyspace::kKeptFor)});
   }
   absl::Status status = Commit(change);
   if (status.ok() || node_.alone()) return status;

@@ -19,6 +19,14 @@ struct NamedKeyspace {
   std::optional<Millis> default_ttl;  // For a key that is written without one.
 };
 
+// A feed that is behind still has to name it.
+struct DroppedKeyspace {
+  static constexpr std::chrono::days kKeptFor{366};
+
+  std::string name;
+  Time at;  // Its keys were deleted by then.
+};
+
 // The keyspaces of API V2. DEFAULT, and Redis' databases as redis-1 to redis-15, are built in. An
 // id is never used twice, so a client of a dropped keyspace cannot reach a new one. Thread-safe.
 class Keyspaces {
@@ -40,6 +48,9 @@ class Keyspaces {
   // DEFAULT and the created ones, oldest first.
   std::vector<NamedKeyspace> List() const;
 
+  // It waits. NotFound may mean that it was dropped while there was no feed.
+  absl::StatusOr<DroppedKeyspace> FindDropped(uint32_t id) const;
+
   // On a node alone, keeps a write that found its keyspace just before a drop from landing after
   // it.
   static void GuardWrite(uint32_t id, kv::Request& write);
@@ -51,13 +62,14 @@ class Keyspaces {
   absl::Status CheckNoTransactions(std::string_view name);
 
  private:
-  static constexpr uint32_t kFirstCreatedId = 16;
+  static constexpr uint32_t kFirstCreatedId = kv::Keyspace::kFirstCreatedId;
 
   // Reloads, and gives a write that is Aborted if another node changes the keyspaces first.
   absl::StatusOr<kv::Request> BeginChange() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
   absl::Status Commit(kv::Request& change) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
   absl::Status ReloadLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
-  absl::Status DeleteKeys(uint32_t id);
+  // Gives a time by which they were.
+  absl::StatusOr<Time> DeleteKeys(uint32_t id);
   absl::Status Missing(std::string_view message) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 
   kv::Node& node_;

@@ -14,12 +14,10 @@ namespace {
 // Each waits for the next millisecond, which other callers may use up first.
 constexpr int kMaxAttempts = 100;
 
-Stamp LastStampAt(Time time) { return Stamp(Stamp().Next(time + Millis(1)).bits() - 1); }
-
 }  // namespace
 
 TimestampOracle::TimestampOracle(kv::Node& node)
-    : node_(node), last_(LastStampAt(node.store().floor())) {}
+    : node_(node), last_(Stamp::LastAt(node.store().floor())) {}
 
 void TimestampOracle::Take(int64_t count, Taken done) {
   if (count < 1 || count > kMaxCount) {

@@ -13,17 +13,11 @@
 #include "absl/strings/strip.h"
 #include "rows/civil_time.h"
 #include "rows/json_string.h"
+#include "rows/key_parts.h"
 
 // A speller gives an empty text for a cell that is not of its type.
 namespace ebbkv::rows {
 namespace {
-
-void AppendKeyPart(std::string& key, std::string_view part) {
-  for (const char byte : part) {
-    if (byte == ':' || byte == '\\') key += '\\';
-    key += byte;
-  }
-}
 
 bool IsDigits(std::string_view text) {
   return std::ranges::all_of(text, [](char byte) { return byte >= '0' && byte <= '9'; });
@@ -86,9 +80,7 @@ RowEncoder::RowEncoder(const Mapping& mapping, Zones zones) : mapping_(mapping),
     AppendJsonString(label, column.name);
     label += ':';
   }
-  AppendKeyPart(key_, mapping.target.database);
-  key_ += ':';
-  AppendKeyPart(key_, mapping.target.table);
+  key_ = KeyPrefixOf(mapping.target);
   key_prefix_bytes_ = key_.size();
 }
 

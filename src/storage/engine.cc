@@ -146,6 +146,19 @@ absl::Status EngineState::failure() const {
   return failure_;
 }
 
+std::shared_ptr<const FeedTerms> EngineState::feed_terms() const {
+  const absl::MutexLock lock(mutex_);
+  return feed_terms_;
+}
+
+// A region whose record is damaged says so when it begins to serve.
+void EngineState::AdoptFeedTerms(std::string_view record) {
+  const FeedTerms told = FeedTerms::Decode(record).value_or(FeedTerms());
+  const absl::MutexLock lock(mutex_);
+  FeedTerms terms = *feed_terms_;
+  if (terms.Adopt(told)) feed_terms_ = std::make_shared<FeedTerms>(std::move(terms));
+}
+
 void EngineState::set_failure(absl::Status failure) {
   const absl::MutexLock lock(mutex_);
   failure_ = std::move(failure);

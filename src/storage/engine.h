@@ -11,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/time.h"
 #include "ebbkv/options.h"
+#include "storage/feed_terms.h"
 #include "storage/range_floors.h"
 #include "storage/table_summary.h"
 
@@ -48,9 +49,15 @@ struct EngineState {
   absl::Status failure() const;
   void set_failure(absl::Status failure);
 
+  // The newest that any region here has stored. Read it after the floor that it qualifies.
+  std::shared_ptr<const FeedTerms> feed_terms() const;
+  void AdoptFeedTerms(std::string_view record);
+
  private:
   mutable absl::Mutex mutex_;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const FeedTerms> feed_terms_ ABSL_GUARDED_BY(mutex_) =
+      std::make_shared<FeedTerms>();
 };
 
 // Adds the keys that a table file has sampled, so that later tables mark them.

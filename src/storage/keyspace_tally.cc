@@ -3,6 +3,7 @@
 #include <array>
 
 #include "storage/collectable.h"
+#include "storage/feed_terms.h"
 #include "storage/record.h"
 
 namespace ebbkv::storage {
@@ -14,6 +15,7 @@ KeyspaceTag TagOf(std::string_view key) {
   key.copy(prefix.data(), key.starts_with(kRawV2) ? 5 : 1);
   if (IsTxnLock(key)) prefix.front() = kDecisionClass;
   if (IsCollectable(key)) prefix.front() = kNewestClass;
+  if (key.starts_with(kChangesClass) || key.starts_with(kAlarmsClass)) prefix.front() = kTermsClass;
   return KeyspaceTag{ByteReader({prefix.data(), prefix.size()}).Read<uint64_t>()};
 }
 

@@ -29,7 +29,10 @@ struct RangeExport::Impl {
   absl::Status SkipExpired() const {
     for (; iterator->Valid(); iterator->Next()) {
       const auto record = Record::Decode(iterator->value().ToStringView());
-      if (!record || !HasPassed(record->deadline, floor)) break;
+      if (!record || !HasPassed(record->deadline, floor) ||
+          feed_terms->Spares(iterator->key().ToStringView(), *record)) {
+        break;
+      }
     }
     return FromRocks(iterator->status());
   }
@@ -60,6 +63,7 @@ struct RangeExport::Impl {
   const std::vector<KeyRange> ranges;
   const Time floor;
   const std::string scratch;
+  const std::shared_ptr<const FeedTerms> feed_terms = store.feed_terms();
   size_t next_range = 0;
   rocksdb::Slice end;
   std::unique_ptr<rocksdb::Iterator> iterator;
@@ -146,7 +150,8 @@ absl::Status Ingest(Store& store, const std::string& directory) {
   }
   rocksdb::IngestExternalFileOptions options;
   options.link_files = true;
-  return FromRocks(engine.db().IngestExternalFile(engine.data(), paths, options));
+  ABSL_RETURN_IF_ERROR(FromRocks(engine.db().IngestExternalFile(engine.data(), paths, options)));
+  return store.LoadFeedTerms();
 }
 
 }  // namespace ebbkv::storage

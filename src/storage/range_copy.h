@@ -18,7 +18,7 @@ struct TableChunk {
   std::string bytes;   // Empty once all has been given.
 };
 
-// The records of some ranges as they are when it is made, less those that `floor` has passed. It
+// The records of some ranges as they are when it is made, less those that `floor` lets go. It
 // keeps their tables on disk while it lives. Not thread-safe.
 class RangeExport {
  public:

@@ -29,23 +29,29 @@ class ExpiryFilter final : public rocksdb::CompactionFilter {
   explicit ExpiryFilter(const EngineState& state)
       : floor_(state.synced_floor.load().time()), safe_point_(state.safe_point) {
     if (state.is_member) range_floors_ = state.range_floors.Look();
+    feed_terms_ = state.feed_terms();
   }
   const char* Name() const override { return "ebbkv.ExpiryFilter"; }
 
   // RocksDB turns a dropped record into a tombstone, so older versions stay hidden.
   bool Filter(int, const Slice& key, const Slice& value, std::string*, bool*) const override {
     const auto record = Record::Decode(value.ToStringView());
-    if (!record) return false;
-    if (!record->deadline) {
-      return CollectableFrom(key.ToStringView(), record->value).value_or(kEndOfTime) <= safe_point_;
-    }
-    return *record->deadline <= (range_floors_ ? range_floors_->At(key.ToStringView()) : floor_);
+    return record && HasEnded(key.ToStringView(), *record) &&
+           !feed_terms_->Spares(key.ToStringView(), *record);
   }
 
  private:
+  bool HasEnded(std::string_view key, const Record& record) const {
+    if (!record.deadline) {
+      return CollectableFrom(key, record.value).value_or(kEndOfTime) <= safe_point_;
+    }
+    return *record.deadline <= (range_floors_ ? range_floors_->At(key) : floor_);
+  }
+
   Time floor_;
   Stamp safe_point_;
   std::optional<RangeFloors::View> range_floors_;
+  std::shared_ptr<const FeedTerms> feed_terms_;
 };
 
 class ExpiryFilterFactory final : public rocksdb::CompactionFilterFactory {

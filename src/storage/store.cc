@@ -57,6 +57,7 @@ absl::Status Store::Recover(rocksdb::Env& env) {
   const bool lazy_wal = dir_->format() >= DataDir::kMemberFormatVersion;
   ABSL_ASSIGN_OR_RETURN(engine_, Engine::Open(DataDir::DbPath(path()), options_, env, lazy_wal));
   ABSL_RETURN_IF_ERROR(SyncDirectory(env, path()));
+  ABSL_RETURN_IF_ERROR(LoadFeedTerms());  // While the filter has no floor or safe point.
   ABSL_ASSIGN_OR_RETURN(safe_point_file_, SafePointFile::Open(env, DataDir::SafePointPath(path())));
   engine_->state().safe_point = safe_point_rises().safe_point();
 
@@ -71,6 +72,17 @@ absl::Status Store::Recover(rocksdb::Env& env) {
   ABSL_ASSIGN_OR_RETURN(const std::string timeline, engine_->ReadMeta(kTimelineKey));
   const absl::MutexLock lock(mutex_);
   timeline_ = WriteTimeline::Decode(timeline);
+  return absl::OkStatus();
+}
+
+absl::Status Store::LoadFeedTerms() {
+  const auto adopt = [&](std::string_view, const Record& record) {
+    engine_->state().AdoptFeedTerms(record.value);
+    return true;
+  };
+  for (KeyRange rest = KeyRange::WithPrefix({kTermsClass}); !rest.empty();) {
+    ABSL_RETURN_IF_ERROR(Walk(rest, adopt));
+  }
   return absl::OkStatus();
 }
 
@@ -166,6 +178,11 @@ absl::Status Store::Write(const Entry& entry, Stamp stamp, std::span<const MetaC
   }
 
   policy_stored_ = true;
+  for (const Effect& effect : entry.effects) {
+    if (effect.key.starts_with(kTermsClass) && effect.kind == Effect::Kind::kPut) {
+      engine_->state().AdoptFeedTerms(effect.value);
+    }
+  }
   wal_bytes_ += static_cast<int64_t>(batch.GetDataSize());
   if (sync) RaiseTo(engine_->state().synced_floor, stamp);
   applied_ = stamp;

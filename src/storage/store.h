@@ -61,6 +61,11 @@ class Store {
   // Lets the filter drop what only lower snapshots need. OK means synced.
   absl::Status RaiseSafePoint(Stamp safe_point, Time now);
 
+  // The newest that any region here has stored. They keep some records from being dropped.
+  std::shared_ptr<const FeedTerms> feed_terms() const { return engine_->state().feed_terms(); }
+  // For after tables have been ingested that may have such terms.
+  absl::Status LoadFeedTerms();
+
   // Reads all `keys` as of one moment, and then visits, in order, those that have a record.
   // OutOfRange, before any visit, if they come to more than kMaxReadBytes.
   absl::Status Read(std::span<const std::string_view> keys, ReadVisitor visit) const;
@@ -95,6 +100,8 @@ class Store {
   // About what the keys and records in `ranges` take, dead ones included, without reading them.
   // Those in tables count `inflation` times their size there.
   int64_t EstimateBytes(std::span<const KeyRange> ranges, double inflation) const;
+  // About what they take in tables.
+  int64_t EstimateTableBytes(const KeyRange& range) const;
   // The size of the tables before compression, over that after.
   double MeasureInflation() const;
 

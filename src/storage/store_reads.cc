@@ -54,14 +54,18 @@ absl::Status Store::Read(std::span<const std::string_view> keys, ReadVisitor vis
   return absl::OkStatus();
 }
 
+int64_t Store::EstimateTableBytes(const KeyRange& range) const {
+  const rocksdb::Range theirs(range.begin, range.end);
+  uint64_t bytes = 0;
+  engine_->db().GetApproximateSizes(engine_->data(), &theirs, 1, &bytes).PermitUncheckedError();
+  return static_cast<int64_t>(bytes);
+}
+
 int64_t Store::EstimateBytes(std::span<const KeyRange> ranges, double inflation) const {
   double bytes = 0;
   for (const KeyRange& ours : ranges) {
     const rocksdb::Range range(ours.begin, ours.end);
-    uint64_t in_tables = 0;
-    engine_->db()
-        .GetApproximateSizes(engine_->data(), &range, 1, &in_tables)
-        .PermitUncheckedError();
+    const int64_t in_tables = EstimateTableBytes(ours);
     uint64_t records = 0;
     uint64_t in_memory = 0;
     engine_->db().GetApproximateMemTableStats(engine_->data(), range, &records, &in_memory);

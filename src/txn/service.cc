@@ -5,6 +5,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
 #include "mvcc/keys.h"
 
 namespace ebbkv::txn {
@@ -90,6 +91,28 @@ void Service::Send(mvcc::Command step, Terms terms, Replied done) {
     };
   }
   courier_.Send(std::move(step), std::move(terms), std::move(done));
+}
+
+absl::StatusOr<Passage> Service::Pass(const mvcc::Lock& lock, Stamp reader,
+                                      const KeyRange& in_region) {
+  ABSL_ASSIGN_OR_RETURN(const Stamp now, courier_.TakeTimestamp());
+  absl::StatusOr<Reply> reply;
+  absl::Notification replied;
+  Send(mvcc::CheckPrimary{.start = lock.start,
+                          .primary = lock.primary,
+                          .now = now,
+                          .reader = reader,
+                          .roll_back_if_missing = lock.HasExpiredBy(now)},
+       {}, [&](absl::StatusOr<Reply> answer) {
+         reply = std::move(answer);
+         replied.Notify();
+       });
+  replied.WaitForNotification();
+  ABSL_RETURN_IF_ERROR(reply.status());
+  if (!reply->faults.empty() || reply->fate == mvcc::Fate::kOpen) return Passage::kBlocked;
+  if (reply->fate == mvcc::Fate::kPushed) return Passage::kPushed;
+  ABSL_RETURN_IF_ERROR(resolver_.Carry({{lock.start, reply->commit}}, in_region));
+  return Passage::kCleared;
 }
 
 absl::StatusOr<Ledger> Service::AdvanceSafePoint(Stamp target) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <thread>
@@ -17,6 +18,13 @@
 #include "txn/resolver.h"
 
 namespace ebbkv::txn {
+
+// What a reader can do about another transaction's lock.
+enum class Passage : uint8_t {
+  kBlocked,  // It may yet commit by the reader's snapshot.
+  kPushed,   // It will not.
+  kCleared,  // It has ended, and its locks in the region are gone.
+};
 
 // A node's part in TiKV's transactions, with the threads that it needs. Thread-safe.
 class Service {
@@ -38,6 +46,9 @@ class Service {
   void Send(mvcc::Command step, Terms terms, Replied done);
   // For work that waits, such as that of the resolver and the collector. Callers bound the queue.
   void Defer(absl::AnyInvocable<void()> task) { workers_.Run(std::move(task)); }
+
+  // Finishes the lock's transaction if its owner has gone, and ends none that lives. It waits.
+  absl::StatusOr<Passage> Pass(const mvcc::Lock& lock, Stamp reader, const KeyRange& in_region);
 
   // As Collector::Advance(), and this node's store follows at once.
   absl::StatusOr<Ledger> AdvanceSafePoint(Stamp target);

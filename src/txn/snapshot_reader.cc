@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
-#include "absl/synchronization/notification.h"
 
 namespace ebbkv::txn {
 namespace {
@@ -39,27 +38,10 @@ absl::Status SnapshotReader::Step(KeyRange& range, Visitor visit) {
 }
 
 absl::Status SnapshotReader::Settle(const mvcc::Row& locked, const KeyRange& in_region) {
-  const mvcc::Lock& lock = *locked.lock;
-  ABSL_ASSIGN_OR_RETURN(const Stamp now, service_.courier().TakeTimestamp());
-  absl::StatusOr<Reply> reply;
-  absl::Notification replied;
-  service_.Send(mvcc::CheckPrimary{.start = lock.start,
-                                   .primary = lock.primary,
-                                   .now = now,
-                                   .reader = snapshot_.at,
-                                   .roll_back_if_missing = lock.HasExpiredBy(now)},
-                {}, [&](absl::StatusOr<Reply> answer) {
-                  reply = std::move(answer);
-                  replied.Notify();
-                });
-  replied.WaitForNotification();
-  ABSL_RETURN_IF_ERROR(reply.status());
-  if (!reply->faults.empty() || reply->fate == mvcc::Fate::kOpen) return kv::Locked();
-  if (reply->fate == mvcc::Fate::kPushed) {
-    snapshot_.passed.push_back(lock.start);
-    return absl::OkStatus();
-  }
-  return service_.resolver().Carry({{lock.start, reply->commit}}, in_region);
+  ABSL_ASSIGN_OR_RETURN(const Passage passage,
+                        service_.Pass(*locked.lock, snapshot_.at, in_region));
+  if (passage == Passage::kPushed) snapshot_.passed.push_back(locked.lock->start);
+  return passage == Passage::kBlocked ? kv::Locked() : absl::OkStatus();
 }
 
 }  // namespace ebbkv::txn

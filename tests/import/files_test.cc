@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "base/units.h"
 #include "import/deadlines.h"
 #include "import/export_format.h"
 #include "import/reading.h"
@@ -151,8 +152,7 @@ TEST(ExportFormatTest, ImportReadsAnyBytesBack) {
     const std::string key = awkward();
     const std::string value = awkward();
     const Deadline deadline = random() % 2 == 0 ? Deadline() : kStart + Millis(1 + random() % 9999);
-    if (!rows.emplace(key, value + (deadline ? " until " + FormatDeadline(*deadline) : ""))
-             .second) {
+    if (!rows.emplace(key, value + (deadline ? " until " + FormatTime(*deadline) : "")).second) {
       continue;
     }
     AppendCsvRow(csv, key, {value, deadline}, "");
@@ -168,7 +168,7 @@ TEST(ExportFormatTest, ImportReadsAnyBytesBack) {
 std::string Spelled(std::string_view text, std::optional<DateOrder> order = {},
                     const char* zone = "UTC") {
   const auto deadline = DeadlineParser(ValueOrDie(rows::ParseTimeZone(zone)), order).Parse(text);
-  return deadline.ok() ? FormatDeadline(deadline->value_or(Time()))
+  return deadline.ok() ? FormatTime(deadline->value_or(Time()))
                        : std::string(deadline.status().message());
 }
 

@@ -2,6 +2,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "base/units.h"
 #include "import/deadlines.h"
 #include "import/reader.h"
 
@@ -24,7 +25,7 @@ absl::StatusOr<Parsed> ParseText(std::string_view text, const Options& options) 
   ABSL_RETURN_IF_ERROR(sorter.Visit(/*with_values=*/true, [&](const bulk::SortedRow& row) {
     const Deadline deadline = row.record.deadline;
     absl::StrAppend(&rows[std::string(kv::Keyspace::ClientKey(row.key))], row.record.value,
-                    deadline ? " until " + FormatDeadline(*deadline) : "");
+                    deadline ? " until " + FormatTime(*deadline) : "");
     return absl::OkStatus();
   }));
   return rows;

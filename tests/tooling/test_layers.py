@@ -7,10 +7,11 @@ ROOT = Path(__file__).parents[2]
 # Top first. Layers on one row do not include each other, except as listed in PEERS.
 ROWS = [
     ["cli"],
+    ["feed"],
     ["import", "backup"],
-    ["bulk", "rows"],
+    ["bulk", "rows", "mysql"],
     ["redis", "tikv", "admin", "client"],
-    ["coordinator"],
+    ["coordinator", "changes"],
     ["txn"],
     ["cluster", "placement", "query", "rpc"],
     ["kv", "raft", "tls"],
@@ -29,7 +30,9 @@ ADAPTERS = {
     "prometheus/": {"admin"},
     "grpcpp/": {"rpc"},
     "openssl/": {"tls"},
-    "simdjson": {"query", "import", "rows"},
+    "simdjson": {"query", "import", "rows", "feed"},
+    "librdkafka/": {"feed"},
+    "mysql": {"mysql"},
 }
 
 

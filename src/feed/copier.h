@@ -1,0 +1,53 @@
+#pragma once
+
+#include <ebbkv_feed.pb.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "bulk/cluster.h"
+#include "feed/event_format.h"
+#include "kv/change.h"
+#include "kv/key.h"
+
+namespace ebbkv::feed {
+
+// Makes the changes of events in a cluster, with their own deadlines. It creates the keyspaces that
+// are missing. Not thread-safe.
+class Copier {
+ public:
+  // Both must outlive it. `source`, which may be null, is asked for default TTLs.
+  Copier(bulk::Cluster& target, bulk::Cluster* source, bool as_standby);
+
+  absl::Status Write(const Event& event);
+  absl::Status Flush();
+
+ private:
+  using Steady = std::chrono::steady_clock;
+
+  absl::StatusOr<kv::Keyspace> KeyspaceOf(const Event& event);
+  absl::StatusOr<uint32_t> FindOrCreate(const std::string& name);
+  absl::Status Clear();
+  absl::Status Add(const kv::Change& change);
+  absl::Status Attempt(const bulk::Route& route);
+  // The target's.
+  Time Now() const;
+
+  bulk::Cluster& target_;
+  bulk::Cluster* const source_;
+  absl::flat_hash_map<std::string, uint32_t> ids_;
+  v1::Application application_;
+  Millis lease_;
+  Time told_;
+  Steady::time_point told_at_ = Steady::now();
+};
+
+// Those of the keyspaces that the cluster has now.
+absl::StatusOr<std::vector<kv::Keyspace>> ListKeyspaces(bulk::Cluster& cluster);
+
+}  // namespace ebbkv::feed

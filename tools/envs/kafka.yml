@@ -1,0 +1,5 @@
+# Runs the Kafka broker of the tests. tools/kafka/pom.xml names that.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - openjdk=21
+  - maven=3.9
