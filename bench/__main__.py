@@ -16,6 +16,7 @@ from bench import (
     cluster_speed,
     elections,
     failover,
+    feeds,
     idle,
     importing,
     latency,
@@ -46,6 +47,7 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
     "idle": idle.measure,
     "ring": ring.measure,
     "import": importing.measure,
+    "feed": feeds.measure,
 }
 
 
@@ -76,7 +78,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measures build/ebbkv, or the program that $EBBKV names, beside Kvrocks, "
-        "Valkey, etcd and MariaDB, and prints Markdown. Everything takes about 50 minutes and "
+        "Valkey, etcd and MariaDB, and prints Markdown. Everything takes about an hour and "
         "needs an idle machine.",
     )
     count = positive(int)
@@ -105,7 +107,7 @@ def parse_arguments() -> argparse.Namespace:
         default=",".join(speed.WORKLOADS),
         help="(%(default)s)",
     )
-    add("--rounds", type=count, default=5, help="turns per server, also for transfers (5)")
+    add("--rounds", type=count, default=5, help="turns per server, also for transfers and feed (5)")
     add("--valkey-io-threads", type=count, metavar="N", help="use this count, without trials")
 
     add = parser.add_argument_group("ycsb").add_argument

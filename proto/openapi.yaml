@@ -223,6 +223,17 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Jobs" }
         default: { $ref: "#/components/responses/Error" }
+  /feeds:
+    get:
+      operationId: listFeeds
+      summary: Change feeds, and how far each is behind
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Feeds" }
+        default: { $ref: "#/components/responses/Error" }
   /keys/scan:
     post:
       operationId: scanKeys
@@ -660,6 +671,45 @@ components:
               prefix:
                 description: What its keys begin with in a region's bounds.
                 $ref: "#/components/schemas/Bytes"
+    Feed:
+      type: object
+      required:
+        - name
+        - state
+        - sink
+        - keyspace
+        - prefix
+        - expirations
+        - checkpoint
+        - lag_ms
+        - events
+        - max_lag_ms
+        - max_history_bytes
+        - trouble
+      properties:
+        name: { type: string }
+        state:
+          description: >-
+            It is stopped once its process has ended, or been silent for 10 s, and lost once its
+            history has been given up.
+          enum: [starting, snapshot, running, paused, stopped, lost]
+        sink: { type: string, description: Without its password and settings. }
+        keyspace: { type: string, description: Empty for all. }
+        prefix: { type: string, description: With C's escapes. }
+        expirations: { type: boolean }
+        checkpoint: { type: string, description: The stamp up to which its sink has all. }
+        lag_ms: { type: integer }
+        events: { type: integer }
+        max_lag_ms: { type: integer }
+        max_history_bytes: { type: integer }
+        trouble: { type: string, description: What holds it up or has ended it. }
+    Feeds:
+      type: object
+      required: [feeds]
+      properties:
+        feeds:
+          type: array
+          items: { $ref: "#/components/schemas/Feed" }
     Job:
       description: The bytes, the rate and the keys are of its current phase.
       type: object

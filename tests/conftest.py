@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import Certificates, Client, Cluster, Node, Tools
+from harness.feed import Feed
 from process.observing import PASSWORD
 
 
@@ -61,6 +62,18 @@ def new_cluster(tmp_path: Path) -> Iterator[Callable[..., Cluster]]:
 def cluster(new_cluster: Callable[..., Cluster]) -> Cluster:
     """Three healthy nodes with default settings, and no keys."""
     return new_cluster().grow(3)
+
+
+@pytest.fixture
+def start_feed(tmp_path: Path) -> Iterator[Callable[..., Feed]]:
+    """`start_feed(node, *flags, name="test")` returns a feed that has started."""
+    homes = (tmp_path / f"feed-{number}" for number in count())
+    with ExitStack() as feeds:
+
+        def start(node: Node, *flags: object, name: str = "test") -> Feed:
+            return feeds.enter_context(Feed(next(homes), node.grpc_addr, *flags, name=name))
+
+        yield start
 
 
 @pytest.fixture(scope="session")

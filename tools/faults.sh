@@ -6,7 +6,7 @@ run_fault_tests() { run_pytest python tests/faults; }
 
 # run_fault_seeds SEED...
 run_fault_seeds() {
-  EBBKV_SEEDS=$* run_pytest python tests/faults/test_histories.py --capture=no
+  EBBKV_SEEDS=$* run_pytest python tests/faults/test_{histories,feeds}.py --capture=no
 }
 
 # cmd_faults [long [COUNT] | seed SEED | mutant]

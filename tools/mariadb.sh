@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs what `./dev env mariadb` has unpacked in $MARIADB_ROOT, for the server in DIR:
-#   mariadb.sh DIR serve FLAGS...      a new server, which listens only on DIR/socket
+#   mariadb.sh DIR serve FLAGS...      a new server, which by default listens only on DIR/socket
 #   mariadb.sh DIR PROGRAM FLAGS...    a client: mariadb, mariadb-dump, mydumper or myloader
 set -euo pipefail
 
@@ -19,7 +19,7 @@ if [[ $program == serve ]]; then
     exit 1
   }
   exec "$MARIADB_ROOT/usr/sbin/mariadbd" "${places[@]}" --user="$(id -un)" --socket=../socket \
-    --skip-networking "$@"
+    --skip-networking --bind-address=127.0.0.1 "$@"
 fi
 # The path of a socket has to be short.
 cd "$dir"

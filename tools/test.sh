@@ -59,7 +59,7 @@ cmd_test() {
   if [[ $# -eq 0 ]]; then
     run_pytest python tests/process tests/tooling -m 'not slow and not privileged'
     say "NOT RUN: Valkey, real clients, the browser and the REST API, Prometheus, the full disk,"
-    say "MariaDB, the package, faults, sanitizers, fuzzing."
+    say "MariaDB, Kafka, the package, faults, sanitizers, fuzzing."
     say "./dev test --all runs those too."
     return
   fi

@@ -157,3 +157,31 @@ groups:
           remedy: >-
             Run `ebbkv status` on each node for the cause and its remedy. One cause is a node of
             another cluster at a member's address.
+
+  - name: ebbkv-feeds
+    rules:
+      # One that is paused is left alone until half of its --max-lag is used up.
+      - alert: EbbKVFeedLagging
+        expr: >-
+          max by (cluster, feed) (ebbkv_feed_lag_seconds{job="ebbkv"})
+          > max by (cluster, feed) (
+          60 + ebbkv_feed_paused{job="ebbkv"} * ebbkv_feed_max_lag_seconds{job="ebbkv"} / 2)
+          unless max by (cluster, feed) (ebbkv_feed_lost{job="ebbkv"}) == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Feed {{ $labels.feed }} of {{ $labels.cluster }} is {{ $value | humanizeDuration }} behind"
+          remedy: >-
+            `ebbkv feed list` shows what holds it up. Start its process, mend its sink, or run
+            `ebbkv feed resume NAME`. If it is no longer needed, run `ebbkv feed remove NAME`.
+
+      - alert: EbbKVFeedLost
+        expr: max by (cluster, feed) (ebbkv_feed_lost{job="ebbkv"}) == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "Feed {{ $labels.feed }} of {{ $labels.cluster }} fell too far behind, and its history is gone"
+          remedy: >-
+            Start it again as before, but as `ebbkv feed --restart --snapshot`, or run
+            `ebbkv feed remove NAME`.

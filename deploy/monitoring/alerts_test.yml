@@ -255,3 +255,41 @@ tests:
               remedy: >-
                 Run `ebbkv status` on each node for the cause and its remedy. One cause is a node of
                 another cluster at a member's address.
+
+  - name: A feed alerts when it lags, unless it has just been paused, and once when it is lost
+    interval: 1m
+    input_series:
+      - {series: 'ebbkv_feed_lag_seconds{job="ebbkv", cluster="c", instance="a", feed="slow"}', values: 90x2}
+      - {series: 'ebbkv_feed_paused{job="ebbkv", cluster="c", instance="a", feed="slow"}', values: 0x2}
+      - {series: 'ebbkv_feed_max_lag_seconds{job="ebbkv", cluster="c", instance="a", feed="slow"}', values: 86400x2}
+      - {series: 'ebbkv_feed_lost{job="ebbkv", cluster="c", instance="a", feed="slow"}', values: 0x2}
+      - {series: 'ebbkv_feed_lag_seconds{job="ebbkv", cluster="c", instance="a", feed="paused"}', values: 90x2}
+      - {series: 'ebbkv_feed_paused{job="ebbkv", cluster="c", instance="a", feed="paused"}', values: 1x2}
+      - {series: 'ebbkv_feed_max_lag_seconds{job="ebbkv", cluster="c", instance="a", feed="paused"}', values: 86400x2}
+      - {series: 'ebbkv_feed_lost{job="ebbkv", cluster="c", instance="a", feed="paused"}', values: 0x2}
+      - {series: 'ebbkv_feed_lag_seconds{job="ebbkv", cluster="c", instance="a", feed="lost"}', values: 90000x2}
+      - {series: 'ebbkv_feed_paused{job="ebbkv", cluster="c", instance="a", feed="lost"}', values: 0x2}
+      - {series: 'ebbkv_feed_max_lag_seconds{job="ebbkv", cluster="c", instance="a", feed="lost"}', values: 86400x2}
+      - {series: 'ebbkv_feed_lost{job="ebbkv", cluster="c", instance="a", feed="lost"}', values: 1x2}
+      - {series: 'ebbkv_feed_lost{job="ebbkv", cluster="c", instance="a", feed="late"}', values: 0x3 1x9}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: EbbKVFeedLagging}
+      - eval_time: 2m
+        alertname: EbbKVFeedLagging
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: c, feed: slow}
+            exp_annotations:
+              summary: Feed slow of c is 1m 30s behind
+              remedy: >-
+                `ebbkv feed list` shows what holds it up. Start its process, mend its sink, or run
+                `ebbkv feed resume NAME`. If it is no longer needed, run `ebbkv feed remove NAME`.
+      - eval_time: 12m
+        alertname: EbbKVFeedLost
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: c, feed: late}
+            exp_annotations:
+              summary: Feed late of c fell too far behind, and its history is gone
+              remedy: >-
+                Start it again as before, but as `ebbkv feed --restart --snapshot`, or run
+                `ebbkv feed remove NAME`.
+      - {eval_time: 20m, alertname: EbbKVFeedLost}

@@ -62,10 +62,9 @@ void AddFeeds(const NodeReport& report, std::vector<MetricFamily>& families) {
       [](const FeedReport& feed) { return feed.state == "lost"; });
   add("ebbkv_feed_events_total", "Events that its sink has taken.", MetricType::Counter,
       [](const FeedReport& feed) { return feed.events; });
-  if (!report.standby_lag) return;
   Family(families.emplace_back("ebbkv_standby_lag_seconds",
-                               "How far this standby is behind its source.", MetricType::Gauge))
-      .Add(Seconds(*report.standby_lag));
+                               "How far a standby is behind its source, or 0.", MetricType::Gauge))
+      .Add(Seconds(report.standby_lag));
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ struct NodeReport {
   std::optional<ClusterReport> cluster;
   Stamp safe_point;
   std::vector<FeedReport> feeds;
-  std::optional<Millis> standby_lag;  // How far the time by which it judges deadlines is behind.
+  Millis standby_lag{0};  // How far the time by which it judges deadlines is behind.
 };
 
 // By Problem::Kind.

@@ -45,7 +45,7 @@ void ReportStandby(std::optional<Time> held_at, NodeReport& report) {
   if (report.standby_lag <= kLongLag) return;
   report.stats.problems.push_back(
       {Problem::Kind::kFeed,
-       absl::StrCat("this standby is ", FormatDuration(*report.standby_lag),
+       absl::StrCat("this standby is ", FormatDuration(report.standby_lag),
                     " behind its source, and no key expires meanwhile; see to its feed, or run "
                     "`ebbkv feed promote`")});
 }

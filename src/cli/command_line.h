@@ -39,7 +39,12 @@ Command<Flags> AddCommand(CLI::App& parent, Action& chosen, const char* name, co
   const Action action = [flags, run] { return run(*flags); };
   CLI::App& app = *parent.add_subcommand(name, help);
   app.callback([&app, &chosen, action] {
-    if (app.get_subcommands().empty()) chosen = action;
+    if (app.get_subcommands().empty()) {
+      chosen = action;
+    } else if (!app.parse_order().empty()) {
+      throw CLI::ValidationError("flags have to come after " +
+                                 app.get_subcommands()[0]->get_name());
+    }
   });
   return {app, *flags};
 }

@@ -89,6 +89,19 @@ def test_the_jobs_page_follows_an_import(node, tools, visit, tmp_path):
     assert [job["state"] for job in Api(node.http_addr).get("/jobs")["jobs"]] == ["failed", "done"]
 
 
+def test_the_jobs_page_follows_a_feed(node, tools, visit, start_feed):
+    page = visit(node.http_addr, "jobs")
+    expect(card(page, "Change feeds")).to_contain_text("No feeds yet")
+    start_feed(node, "--prefix", "<b>", "--expirations", name="logins")
+    tools.text("put", "<b>1", "v")
+    expect(row(page, "logins")).to_contain_text(re.compile(r"Running<b>…, with exp.*allowed1$"))
+    tools.text("feed", "pause", "logins")
+    expect(row(page, "logins")).to_contain_text("Paused")
+    page.evaluate(AXE.read_text())
+    assert page.evaluate("axe.run()")["violations"] == []
+    assert Api(node.http_addr).get("/feeds")["feeds"][0]["state"] == "paused"
+
+
 def test_the_overview_shows_each_node_and_its_log(playground, visit):
     page = visit(playground[2].http)
     expect(tile(page, "Nodes up")).to_have_text("4 of 4")

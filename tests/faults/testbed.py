@@ -1,7 +1,6 @@
 """A cluster whose network and clocks a test controls."""
 
 import json
-import socket
 import struct
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Self
 
 from faults.network import Network, source_address
 from harness import Cluster, Tools, wait_until
+from harness.ports import reserve_port
 
 HOUR = 3600
 
@@ -95,8 +95,4 @@ class FaultyCluster(Cluster):
         return self.home / f"clock-{node_id}"
 
     def _reserve_port(self) -> int:
-        """A port that a node can listen on, and that no connection takes while the node is down."""
-        holder = self._surroundings.enter_context(socket.socket())
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        return holder.getsockname()[1]
+        return self._surroundings.enter_context(reserve_port()).getsockname()[1]

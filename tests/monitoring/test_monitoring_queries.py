@@ -9,6 +9,7 @@ from installation import MANUAL, SHIPPED, monitor
 from promql import check_names
 
 from harness import OK, Client, Playground, wait_until
+from harness.feed import Feed
 
 pytestmark = pytest.mark.privileged
 
@@ -24,12 +25,19 @@ PANELS = [
 @pytest.fixture(scope="module")
 def monitoring(tmp_path_factory):
     home = tmp_path_factory.mktemp("monitoring")
-    with Playground(home, "--nodes", 3, "--load") as playground:
+    with (
+        Playground(home, "--nodes", 3, "--load") as playground,
+        Feed(home / "feed", playground[1].grpc, "--prefix", "k"),
+    ):
         with Client(playground[1].redis_port) as client:
             assert client.call("SET", "k", "v", "EX", 600) == OK
         with monitor(home, [node.http for node in playground.nodes.values()]) as monitoring:
             monitoring.prometheus.wait_scraped(3)
-            for late in ("ebbkv_grpc_requests_total", "ebbkv_keyspace_live_bytes"):
+            for late in (
+                "ebbkv_grpc_requests_total",
+                "ebbkv_keyspace_live_bytes",
+                "ebbkv_feed_lost",
+            ):
                 twice = f"count_over_time({late}[1m]) >= 2"
                 wait_until(lambda twice=twice: monitoring.prometheus.series(twice), twice)
             yield monitoring

@@ -4,6 +4,7 @@ import { formatBytes, formatCount, formatDuration, formatMoment } from "../forma
 import { Card, Table } from "../parts/layout.tsx";
 import { Failure, Prose } from "../parts/text.tsx";
 import { usePoll } from "../poll.ts";
+import { Feeds } from "./feeds.tsx";
 
 type Job = Schema["Job"];
 
@@ -17,6 +18,15 @@ const STATES = {
 const listJobs = async () => (await answerTo(api.GET("/jobs"))).jobs;
 
 export function Jobs() {
+  return (
+    <>
+      <BulkJobs />
+      <Feeds />
+    </>
+  );
+}
+
+function BulkJobs() {
   const { data: jobs, error } = usePoll(listJobs, 1000);
   return (
     <Card title="Jobs" hint="imports, exports, backups and restores of the last week">

@@ -10,6 +10,7 @@ const HEADLINES: Record<string, string> = {
   reclaim_overdue: "is late with reclaim",
   clock_ahead: "has a clock that is ahead",
   clock_behind: "has a clock that is behind",
+  feed: "has a change feed that is behind",
 };
 
 export function Problems({ problems }: { problems: Schema["Problem"][] }) {
