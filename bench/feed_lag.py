@@ -21,7 +21,8 @@ VALUE_BYTES = 100
 TTL_SECONDS = 3600
 CONNECTIONS = 4
 TICK_SECONDS = 0.01
-BATCHES = 100
+MAX_TICKS_AT_ONCE = 20
+BATCHES = 500
 
 
 class Writer:
@@ -52,12 +53,13 @@ class Writer:
         with socket.create_connection((HOST, self._port)) as connection:
             due = time.monotonic()
             while not self._stop.wait(max(0, due - time.monotonic())):
-                connection.sendall(random.choice(batches))
-                unanswered = self._count
+                ticks = min(1 + int((time.monotonic() - due) / TICK_SECONDS), MAX_TICKS_AT_ONCE)
+                connection.sendall(b"".join(random.choices(batches, k=ticks)))
+                unanswered = self._count * ticks
                 while unanswered > 0 and (replies := connection.recv(1 << 16)):
                     unanswered -= replies.count(b"\n")
                     self.acknowledged[number] += replies.count(b"+OK")
-                due += TICK_SECONDS
+                due += TICK_SECONDS * ticks
 
 
 class Consumer:

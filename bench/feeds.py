@@ -1,5 +1,6 @@
 """What a change feed costs writers, and how far it lags, on three nodes."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -26,11 +27,9 @@ type Rates = dict[str, list[float]]
 
 
 def measure(settings: Settings) -> Section:
-    with EbbKVCluster(settings) as cluster:
-        for third in (1, 2):
-            cluster.nodes[0].ask("region", "split", "--key", f"key:{KEYS * third // 3:012}")
-        rates = {pipeline: _race(cluster, pipeline) for pipeline in PIPELINES}
-        peak = max(median(each[NO_FEED]) for each in rates.values())
+    rates = {pipeline: _race(settings, pipeline) for pipeline in PIPELINES}
+    peak = max(median(each[NO_FEED]) for each in rates.values())
+    with _three_regions(settings) as cluster:
         achieved, lags, outages = _follow(cluster, peak / 2)
     with EbbKVCluster(settings) as cluster:
         late = _expire(cluster)
@@ -51,6 +50,15 @@ def measure(settings: Settings) -> Section:
     ]
     measurements = {"rates": rates, "p99": p99, "outages": outages, "latest_expiry": late}
     return Section("Change feed", _method(), [_cost_rows(rates), [lag_row]], targets, measurements)
+
+
+@contextmanager
+def _three_regions(settings: Settings) -> Iterator[EbbKVCluster]:
+    with EbbKVCluster(settings) as cluster:
+        for third in (1, 2):
+            cluster.nodes[0].ask("region", "split", "--key", f"key:{KEYS * third // 3:012}")
+        cluster.wait_until_healthy()
+        yield cluster
 
 
 @contextmanager
@@ -78,20 +86,17 @@ def _feeding(cluster: EbbKVCluster, kind: str) -> Iterator[None]:
             progress(f"  {kind} was over 1 s behind at the end of its turn")
     finally:
         feed.kill()
-        node.ask("feed", "remove", "cost")
         shutil.rmtree(files)
 
 
-def _race(cluster: EbbKVCluster, pipeline: int) -> Rates:
+def _race(settings: Settings, pipeline: int) -> Rates:
     rates: Rates = {kind: [] for kind in (NO_FEED, FEED, CAPTURE, WATCH)}
     flags = ("-c", CLIENTS, "-P", pipeline, "-r", KEYS, "--duration", TURN_SECONDS)
     command = ("SET", "key:__rand_int__", "x" * VALUE_BYTES, "EX", TTL_SECONDS)
-    for _ in range(cluster.settings.rounds):
+    for _ in range(settings.rounds):
         for kind, turns in rates.items():
-            with cluster.nodes[0].connect() as client:
-                client.call("FLUSHDB")
-            time.sleep(2)  # Until every region has heard that the last feed is gone.
-            with _feeding(cluster, kind):
+            with _three_regions(settings) as cluster, _feeding(cluster, kind):
+                os.sync()
                 cluster.wait_until_quiet()
                 turns.append(generate(cluster.nodes[0], flags, command).per_second)
         progress("  " + ", ".join(f"{kind} {turns[-1]:,.0f}" for kind, turns in rates.items()))
@@ -166,9 +171,10 @@ def _cost_target(pipeline: int, rates: Rates) -> Target:
 def _method() -> str:
     return (
         f"Three nodes with three regions. {CLIENTS} clients of valkey-benchmark send SETs of "
-        f"{VALUE_BYTES} bytes with a TTL to one node, in alternating turns of {TURN_SECONDS} s. "
-        "The feed writes JSON to synced files, on the same cores and disk; a stopped one shows "
-        "what recording alone costs. Lag runs from an event's stamp until it is read from a pipe, "
+        f"{VALUE_BYTES} bytes with a TTL to one node, in alternating turns of {TURN_SECONDS} s, "
+        "each on a new cluster. The feed writes JSON to synced files, on the same cores and "
+        "disk; a stopped one shows what recording alone costs. "
+        "Lag runs from an event's stamp until it is read from a pipe, "
         f"for {LAG_SECONDS} s at half of the higher rate without a feed. Then each node in turn gets "
         f"SIGKILL under that load, first the one that the feed calls. Last, {EXPIRING_KEYS} unread "
         f"keys expire among {LONG_LIVED_KEYS:,} long-lived ones."
