@@ -697,12 +697,14 @@ components:
         keyspace: { type: string, description: Empty for all. }
         prefix: { type: string, description: With C's escapes. }
         expirations: { type: boolean }
-        checkpoint: { type: string, description: The stamp up to which its sink has all. }
+        checkpoint:
+          { type: string, description: The stamp up to which its sink has all. }
         lag_ms: { type: integer }
         events: { type: integer }
         max_lag_ms: { type: integer }
         max_history_bytes: { type: integer }
-        trouble: { type: string, description: What holds it up or has ended it. }
+        trouble:
+          { type: string, description: What holds it up or has ended it. }
     Feeds:
       type: object
       required: [feeds]

@@ -21,23 +21,23 @@ absl::Status FeedService::NameKeyspace(const v1::KeyspaceName& asked, v1::Keyspa
   }
   ABSL_ASSIGN_OR_RETURN(const auto dropped, keyspaces_.FindDropped(asked.id()));
   named.set_name(dropped.name);
-  named.set_dropped_ms(ToUnixMillis(dropped.at));
+  if (keyspaces_.Find(dropped.name).ok()) named.set_replaced_ms(ToUnixMillis(dropped.at));
   return absl::OkStatus();
 }
 
 void FeedService::AddStandbyRoutes(rpc::Router& router) {
-  const auto follow = [this](const v1::StandbySource& source, v1::Empty&) {
-    return standby_.Follow(source, [&] { return CheckEmpty(node_, "send the feed to"); });
+  const auto follow = [this](const v1::Writer& writer, v1::Empty&) {
+    return standby_.Follow(writer, [&] { return CheckEmpty(node_, "send the feed to"); });
   };
   const auto apply = [this](const v1::Application& application, v1::StandbyTime& now) {
     const absl::Status status = standby_.Apply(application);
     now.set_ms(ToUnixMillis(node_.Now()));
     return status;
   };
-  pages_.Add<v1::StandbySource, v1::Empty>(router, "Standby/Follow", follow);
+  pages_.Add<v1::Writer, v1::Empty>(router, "Standby/Follow", follow);
   pages_.Add<v1::Application, v1::StandbyTime>(router, "Standby/Apply", apply);
-  pages_.Add<v1::StandbyTime, v1::Empty>(router, "Standby/Advance", [this](const auto& to, auto&) {
-    return standby_.Advance(FromUnixMillis(to.ms()));
+  pages_.Add<v1::Writer, v1::Empty>(router, "Standby/Advance", [this](const auto& writer, auto&) {
+    return standby_.Advance(writer);
   });
   pages_.Add<v1::Empty, v1::Empty>(router, "Standby/Promote",
                                    [this](const auto&, auto&) { return standby_.Promote(); });

@@ -65,7 +65,7 @@ class Restorer {
 
     progress_.BeginPhase("loading", manifest_.Total(&Manifest::Table::record_bytes));
     bulk::Loader loader(cluster_, job_, progress_, PlanSplits(), options_.load);
-    ABSL_RETURN_IF_ERROR(loader.Start());
+    ABSL_RETURN_IF_ERROR(loader.Start(manifest_.notes));
     for (const Manifest::Table& table : manifest_.tables) ABSL_RETURN_IF_ERROR(Load(table, loader));
     ABSL_RETURN_IF_ERROR(loader.Finish(manifest_.notes));
     restored_.resumed_keys = loader.resumed_keys();

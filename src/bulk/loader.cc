@@ -35,7 +35,10 @@ Loader::Loader(Cluster& cluster, Job& job, Progress& progress, const SplitPlan& 
       batch_bytes_(std::min(options.memory / 64, 8 * kMiB)),
       tasks_("load", kLoadThreads, (kLoadThreads + 1) * batch_bytes_) {}
 
-absl::Status Loader::Start() {
+absl::Status Loader::Start(const Notes& notes) {
+  // A feed needs these for the keys that follow. A binlog position holds only once all are there.
+  ABSL_RETURN_IF_ERROR(
+      PutNotes(cluster_, {notes.lower_bound("table/"), notes.lower_bound("table0")}));
   if (!job_.resumed()) return absl::OkStatus();
   const absl::MutexLock lock(mutex_);
   const auto note = [&](std::string_view key, const storage::Record& record)

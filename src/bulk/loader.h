@@ -34,7 +34,7 @@ class Loader {
   Loader(Cluster& cluster, Job& job, Progress& progress, const SplitPlan& plan,
          const LoadOptions& options);
 
-  absl::Status Start();
+  absl::Status Start(const Notes& notes);
   // Within a keyspace, keys have to rise.
   absl::Status Add(const Row& row);
   // Stores `notes` once all is loaded, and ends the job, as done unless a key differs from its row.

@@ -31,10 +31,19 @@ absl::Status CheckAsked(const v1::Feed& feed) {
   return absl::InvalidArgumentError("the prefix is longer than any key; give a shorter one");
 }
 
+absl::Status KeyspaceGone(const v1::Feed& feed) {
+  return absl::FailedPreconditionError(absl::StrCat(
+      "the keyspace of feed ", feed.name(),
+      " has been dropped; remove the feed, or add --restart to follow a new ", feed.keyspace()));
+}
+
 // For a feed that goes on where it was.
 absl::Status CheckSame(const v1::Feed& stored, const v1::Feed& asked) {
   ABSL_RETURN_IF_ERROR(CheckKept(stored));
   if (ScopeOf(stored) == ScopeOf(asked)) return absl::OkStatus();
+  if (stored.keyspace() == asked.keyspace() && stored.keyspace_id() != asked.keyspace_id()) {
+    return KeyspaceGone(stored);
+  }
   return absl::FailedPreconditionError(
       absl::StrCat("feed ", stored.name(),
                    " was made with another --prefix, --keyspace or --expirations; give those that "
@@ -48,13 +57,17 @@ absl::Status TakeOver(const v1::FeedStart& start, const v1::Feed& asked, v1::Fee
     return absl::ResourceExhaustedError(absl::StrCat(
         "the cluster has its limit of ", Service::kMaxFeeds, " feeds; run `ebbkv feed remove`"));
   }
+  const uint64_t epoch = std::max(asked.checkpoint(), feed != nullptr ? feed->epoch() + 1 : 0);
   if (feed == nullptr || start.restart() || feed->start() == 0) {
-    *(feed != nullptr ? feed : list.add_feeds()) = asked;
+    if (feed == nullptr) feed = list.add_feeds();
+    *feed = asked;
+    feed->set_epoch(epoch);
     list.set_revision(list.revision() + 1);
     return absl::OkStatus();
   }
   ABSL_RETURN_IF_ERROR(CheckSame(*feed, asked));
   feed->set_owner(asked.owner());
+  feed->set_epoch(epoch);
   feed->set_sink(asked.sink());
   feed->set_heard_ms(asked.heard_ms());
   if (start.feed().max_lag_ms() > 0) feed->set_max_lag_ms(asked.max_lag_ms());
@@ -95,6 +108,13 @@ void Service::Expire() {
 
 absl::StatusOr<v1::Feed> Service::Complete(v1::Feed asked) {
   ABSL_RETURN_IF_ERROR(CheckAsked(asked));
+  // A put can arrive there after this cluster's watermark has passed its deadline.
+  constexpr Time kOwnClock = storage::FeedTerms::kPromoted;
+  if (asked.expirations() && node_.store().feed_terms()->held_at.value_or(kOwnClock) != kOwnClock) {
+    return absl::FailedPreconditionError(
+        "a standby cannot tell expiries in order; take the feed from its source, or leave out "
+        "--expirations");
+  }
   if (asked.keyspace() == kv::Keyspace::kNameOfApiV1) {
     asked.set_keyspace_id(storage::Scope::kApiV1);
   } else if (!asked.keyspace().empty()) {
@@ -224,6 +244,17 @@ absl::Status Service::Gather(const std::string& from, v1::Changes& changes) {
   return absl::OkStatus();
 }
 
+absl::Status Service::CheckKeyspace(const v1::Feed& feed) const {
+  const uint32_t id = feed.keyspace_id();
+  if (id == storage::Scope::kApiV1 || !absl::IsNotFound(keyspaces_.Find(id).status())) {
+    return absl::OkStatus();
+  }
+  // This node may only have yet to hear of it.
+  const absl::StatusOr<placement::DroppedKeyspace> dropped = keyspaces_.FindDropped(id);
+  const bool has_sent_all = dropped.ok() && Stamp(feed.checkpoint()).time() > dropped->at;
+  return has_sent_all ? KeyspaceGone(feed) : absl::OkStatus();
+}
+
 absl::StatusOr<v1::Changes> Service::Read(const v1::ChangesRequest& request) {
   v1::Changes changes;
   changes.set_next(request.from());
@@ -232,6 +263,7 @@ absl::StatusOr<v1::Changes> Service::Read(const v1::ChangesRequest& request) {
   ABSL_ASSIGN_OR_RETURN(const v1::Feed* feed, FindOwnFeed(list, request.name(), request.owner()));
   changes.set_paused(feed->paused());
   if (feed->paused()) return changes;
+  ABSL_RETURN_IF_ERROR(CheckKeyspace(*feed));
 
   if (request.from() >= kv::Position::After(Stamp(request.settled()))) {
     ABSL_ASSIGN_OR_RETURN(Watermark watermark, Settle(transactions_, ScopeOf(*feed)));

@@ -60,6 +60,8 @@ class Service {
   absl::StatusOr<std::optional<std::string>> SetAlarms(const storage::Scope& scope,
                                                        const std::string& from);
   absl::StatusOr<Stamp> SealAbove(Stamp published);
+  // Fails once the feed has sent the drop of its one keyspace.
+  absl::Status CheckKeyspace(const v1::Feed& feed) const;
   absl::Status Gather(const std::string& from, v1::Changes& changes);
 
   kv::Node& node_;

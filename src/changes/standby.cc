@@ -6,6 +6,7 @@
 #include "absl/container/btree_map.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "base/coding.h"
 #include "changes/tour.h"
 #include "kv/change.h"
 
@@ -18,11 +19,46 @@ constexpr Millis kCommitMargin = std::chrono::minutes(1);
 
 kv::Key SourceKey() { return kv::FeedKey("source"); }
 
+// The newest process that a feed has had here.
+struct WriterRecord {
+  static kv::Key KeyOf(const v1::Writer& writer) {
+    return kv::FeedKey(absl::StrCat("writer/", writer.cluster(), "/", writer.feed()));
+  }
+  static WriterRecord Decode(std::string_view bytes) {
+    ByteReader reader(bytes);
+    return {reader.Read<uint64_t>(), reader.Read<uint64_t>(),
+            FromUnixMillis(reader.Read<int64_t>())};
+  }
+  std::string Encode() const {
+    std::string bytes;
+    AppendBigEndian(bytes, start);
+    AppendBigEndian(bytes, epoch);
+    AppendBigEndian(bytes, ToUnixMillis(writes_from));
+    return bytes;
+  }
+
+  uint64_t start = 0;
+  uint64_t epoch = 0;
+  Time writes_from;  // By then the calls of the one before it have expired.
+};
+
+absl::Status Replaced(const v1::Writer& writer) {
+  return absl::FailedPreconditionError(absl::StrCat("another process has taken feed ",
+                                                    writer.feed(),
+                                                    " over; give a second feed its own --name"));
+}
+
+absl::Status Incomplete(const v1::Writer& writer) {
+  return absl::FailedPreconditionError(
+      absl::StrCat("the cluster at --to lacks what feed ", writer.feed(),
+                   " has sent before; check the address, or add --restart --snapshot to fill it"));
+}
+
 // Writes changes in as few requests as their order allows.
 class Applier {
  public:
   Applier(const txn::Links& links, Time now, Time expires)
-      : links_(links), commit_(Stamp().Next(now - kCommitMargin)), expires_(expires) {}
+      : links_(links), now_(now), commit_(Stamp().Next(now - kCommitMargin)), expires_(expires) {}
 
   absl::Status Add(const kv::Change& change) {
     const bool is_range = change.kind == kv::Change::Kind::kDeleteRange;
@@ -57,7 +93,7 @@ class Applier {
                      change.deadline ? kv::Expiry::At(*change.deadline) : kv::Expiry()};
     }
     const Stamp end = change.deadline ? Stamp().Next(*change.deadline) : mvcc::kEndOfTime;
-    if (end <= commit_) return kv::Erase{std::move(key)};
+    if (HasPassed(change.deadline, now_)) return kv::Erase{std::move(key)};
     return kv::Put{std::move(key),
                    mvcc::Version{commit_, end, commit_, commit_, std::move(value)}.Encode()};
   }
@@ -71,6 +107,7 @@ class Applier {
   }
 
   const txn::Links& links_;
+  const Time now_;
   const Stamp commit_;
   const Time expires_;
   absl::btree_map<std::string_view, kv::Change> last_;  // By key.
@@ -86,35 +123,77 @@ absl::Status Standby::CheckNotPromoted() const {
       "cluster with --restart --snapshot");
 }
 
-absl::Status Standby::Follow(const v1::StandbySource& source,
-                             absl::FunctionRef<absl::Status()> check_empty) {
+absl::Status Standby::Claim(const v1::Writer& writer,
+                            absl::FunctionRef<absl::Status()> check_empty) {
   ABSL_RETURN_IF_ERROR(CheckNotPromoted());
-  const std::string name = absl::StrCat("feed ", source.feed(), " of cluster ", source.cluster());
+  if (node_.store().feed_terms()->WatchesAny()) {
+    return absl::FailedPreconditionError(
+        "that cluster has a feed with --expirations, which a standby cannot serve; remove it "
+        "first");
+  }
+  const std::string name = absl::StrCat("feed ", writer.feed(), " of cluster ", writer.cluster());
   ABSL_ASSIGN_OR_RETURN(kv::Result stored, courier_.Call({{kv::Get{SourceKey()}}}));
-  if (!stored.found) {
-    ABSL_RETURN_IF_ERROR(check_empty());
+  if (!stored.found) ABSL_RETURN_IF_ERROR(check_empty());
+  if (!stored.found && writer.epoch() != 0) {
     const kv::Put claim{
         .key = SourceKey(), .value = name, .when = kv::When::kAbsent, .with_old_value = true};
     ABSL_ASSIGN_OR_RETURN(stored, courier_.Call({{claim}}));
   }
-  if (stored.found && stored.value != name) {
-    return absl::FailedPreconditionError(absl::StrCat("that cluster is the standby of ",
-                                                      stored.value, "; give this feed a new one"));
+  if (!stored.found || stored.value == name) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("that cluster is the standby of ", stored.value, "; give this feed a new one"));
+}
+
+absl::Status Standby::Follow(const v1::Writer& writer,
+                             absl::FunctionRef<absl::Status()> check_empty) {
+  const kv::Key key = WriterRecord::KeyOf(writer);
+  ABSL_ASSIGN_OR_RETURN(const kv::Result stored, courier_.Call({{kv::Get{key}}}));
+  const WriterRecord last = WriterRecord::Decode(stored.value);
+  if (writer.epoch() != 0 && last.epoch > writer.epoch()) return Replaced(writer);
+  if (writer.as_standby()) {
+    if (writer.has_sent() && last.start != writer.start()) return Incomplete(writer);
+    ABSL_RETURN_IF_ERROR(Claim(writer, check_empty));
   }
-  return source.start_ms() != 0 ? Hold(FromUnixMillis(source.start_ms()), 1) : absl::OkStatus();
+  if (writer.epoch() > last.epoch) {
+    const WriterRecord next{writer.start(), writer.epoch(),
+                            stored.found ? node_.Now() + kLease : Time()};
+    const kv::Put put{.key = key,
+                      .value = next.Encode(),
+                      .when = stored.found ? kv::When::kEqual : kv::When::kAbsent,
+                      .expected = stored.value};
+    ABSL_ASSIGN_OR_RETURN(const kv::Result swap, courier_.Call({{put, kv::RaiseFloor()}}));
+    if (!swap.applied) return absl::AbortedError("another process has come between; try again");
+  }
+  if (!writer.as_standby() || writer.epoch() == 0) return absl::OkStatus();
+  return Hold(FromUnixMillis(writer.passed_ms()), 1);
+}
+
+absl::StatusOr<Time> Standby::CheckWriter(const v1::Writer& writer) {
+  if (writer.as_standby()) ABSL_RETURN_IF_ERROR(CheckNotPromoted());
+  ABSL_ASSIGN_OR_RETURN(const kv::Result stored,
+                        courier_.Call({{kv::Get{WriterRecord::KeyOf(writer)}}}));
+  const WriterRecord last = WriterRecord::Decode(stored.value);
+  if (last.epoch == writer.epoch()) return last.writes_from;
+  return last.epoch > writer.epoch() ? Replaced(writer) : Incomplete(writer);
 }
 
 absl::Status Standby::Apply(const v1::Application& application) {
-  if (application.as_standby()) ABSL_RETURN_IF_ERROR(CheckNotPromoted());
+  if (application.has_writer()) {
+    ABSL_ASSIGN_OR_RETURN(const Time writes_from, CheckWriter(application.writer()));
+    if (node_.Now() < writes_from) {
+      return absl::AbortedError(
+          "calls of the feed's last process may still be under way; try again");
+    }
+  }
   Applier applier(courier_.links(), node_.Now(), FromUnixMillis(application.expires_ms()));
   ABSL_RETURN_IF_ERROR(kv::ForEachChange(
       application.changes(), [&](const kv::Change& change) { return applier.Add(change); }));
   return applier.Flush();
 }
 
-absl::Status Standby::Advance(Time time) {
-  ABSL_RETURN_IF_ERROR(CheckNotPromoted());
-  return Hold(time, kAdvancesAtOnce);
+absl::Status Standby::Advance(const v1::Writer& writer) {
+  ABSL_RETURN_IF_ERROR(CheckWriter(writer).status());
+  return Hold(FromUnixMillis(writer.passed_ms()), kAdvancesAtOnce);
 }
 
 absl::Status Standby::Promote() {

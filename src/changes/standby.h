@@ -13,19 +13,24 @@ namespace ebbkv::changes {
 // methods, which wait. Thread-safe.
 class Standby {
  public:
+  // A writer's calls expire after this, unless the cluster has been too slow for that.
+  static constexpr Millis kLease = std::chrono::seconds(2);
+
   // Both must outlive it.
   Standby(kv::Node& node, txn::Courier& courier) : node_(node), courier_(courier) {}
 
-  // `check_empty` is called unless the cluster follows that source already.
-  absl::Status Follow(const v1::StandbySource& source,
-                      absl::FunctionRef<absl::Status()> check_empty);
+  // `check_empty` is called unless the cluster is that feed's standby already.
+  absl::Status Follow(const v1::Writer& writer, absl::FunctionRef<absl::Status()> check_empty);
   absl::Status Apply(const v1::Application& application);
-  absl::Status Advance(Time time);
+  absl::Status Advance(const v1::Writer& writer);
   absl::Status Promote();
 
  private:
   absl::Status Hold(Time time, size_t regions_at_once);
+  absl::Status Claim(const v1::Writer& writer, absl::FunctionRef<absl::Status()> check_empty);
   absl::Status CheckNotPromoted() const;
+  // Gives the time from which it may write.
+  absl::StatusOr<Time> CheckWriter(const v1::Writer& writer);
 
   kv::Node& node_;
   txn::Courier& courier_;

@@ -6,13 +6,15 @@
 
 #include "absl/status/status_macros.h"
 #include "bulk/target.h"
+#include "changes/standby.h"
 #include "feed/decoder.h"
 
 namespace ebbkv::feed {
 namespace {
 
 constexpr size_t kFullApplicationBytes = kMiB;
-constexpr Millis kLeastLease = std::chrono::seconds(2);
+constexpr Millis kLeastLease = changes::Standby::kLease;
+constexpr Millis kMostLease = std::chrono::minutes(1);
 // For the difference between its nodes' times.
 constexpr Millis kLeaseMargin{200};
 
@@ -26,9 +28,9 @@ absl::StatusOr<std::vector<kv::Keyspace>> ListKeyspaces(bulk::Cluster& cluster) 
   return kv::Keyspace::All(created);
 }
 
-Copier::Copier(bulk::Cluster& target, bulk::Cluster* source, bool as_standby)
+Copier::Copier(bulk::Cluster& target, bulk::Cluster* source, const v1::Writer* writer)
     : target_(target), source_(source), lease_(kLeastLease), told_(target.Now()) {
-  application_.set_as_standby(as_standby);
+  if (writer != nullptr) *application_.mutable_writer() = *writer;
 }
 
 absl::StatusOr<uint32_t> Copier::FindOrCreate(const std::string& name) {
@@ -63,7 +65,7 @@ absl::StatusOr<kv::Keyspace> Copier::KeyspaceOf(const Event& event) {
 
 absl::Status Copier::Write(const Event& event) {
   using enum kv::Change::Kind;
-  if (event.type() == Event::SNAPSHOT && application_.as_standby()) return Clear();
+  if (event.type() == Event::SNAPSHOT && application_.writer().as_standby()) return Clear();
   if (!HasKey(event) && event.type() != Event::DELETE_RANGE) return absl::OkStatus();
   ABSL_ASSIGN_OR_RETURN(const kv::Keyspace keyspace, KeyspaceOf(event));
   const std::string key = keyspace.StoredKey(event.key());
@@ -109,9 +111,8 @@ absl::Status Copier::Attempt(const bulk::Route& route) {
     told_ = FromUnixMillis(now.ms());
     told_at_ = Steady::now();
     lease_ = std::max(kLeastLease, lease_ * 7 / 8);
-  } else if (absl::IsAborted(status) && Now() >= expires) {
-    lease_ *= 2;
   } else if (!absl::IsFailedPrecondition(status)) {
+    if (Now() >= expires) lease_ = std::min(2 * lease_, kMostLease);
     // Until then it may still be applied, over whatever is sent next.
     std::this_thread::sleep_for(expires + kLeaseMargin - Now());
   }

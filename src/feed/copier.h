@@ -21,8 +21,9 @@ namespace ebbkv::feed {
 // are missing. Not thread-safe.
 class Copier {
  public:
-  // Both must outlive it. `source`, which may be null, is asked for default TTLs.
-  Copier(bulk::Cluster& target, bulk::Cluster* source, bool as_standby);
+  // Both clusters must outlive it. `source` is asked for default TTLs. For a restore, that and
+  // `writer` are null.
+  Copier(bulk::Cluster& target, bulk::Cluster* source, const v1::Writer* writer);
 
   absl::Status Write(const Event& event);
   absl::Status Flush();

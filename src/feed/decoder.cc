@@ -72,7 +72,7 @@ absl::StatusOr<bool> Decoder::Begin(Event::Type type, std::string_view stored_ke
   const v1::KeyspaceName& name = names_[*id];
   event_.set_keyspace(name.name());
   return !name.name().empty() &&
-         (!name.has_dropped_ms() || stamp_.time() <= FromUnixMillis(name.dropped_ms()));
+         (!name.has_replaced_ms() || stamp_.time() <= FromUnixMillis(name.replaced_ms()));
 }
 
 absl::Status Decoder::Decode(const v1::Changes::Record& record, EventVisitor visit) {

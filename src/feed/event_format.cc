@@ -56,7 +56,8 @@ void AppendJson(std::string& out, const Event& event) {
     const Event::Header& header = event.header();
     AppendText(out, "feed", header.feed());
     absl::StrAppend(&out, R"(,"version":)", header.version(), R"(,"cluster":")", header.cluster(),
-                    R"(","sequence":)", header.sequence(), R"(,"partial":)",
+                    R"(","sequence":)", header.sequence(), R"(,"previous_events":)",
+                    header.previous_events(), R"(,"partial":)",
                     header.partial() ? "true" : "false");
   }
   out += '}';
@@ -88,6 +89,7 @@ void TakeNumber(std::string_view name, int64_t number, Event& event) {
   if (name == "keys") event.set_keys(number);
   if (name == "version") event.mutable_header()->set_version(static_cast<uint32_t>(number));
   if (name == "sequence") event.mutable_header()->set_sequence(number);
+  if (name == "previous_events") event.mutable_header()->set_previous_events(number);
 }
 
 void TakeFlag(std::string_view name, bool flag, Event& event) {
@@ -148,11 +150,11 @@ void AppendFramedEvent(std::string& out, const Event& event, Format format) {
   if (format == Format::kJson) out += '\n';
 }
 
-size_t WholeBytes(std::string_view stream, Format format) {
+Extent MeasureWholeEvents(std::string_view stream, Format format) {
   std::string_view rest = stream;
-  while (NextFrame(rest, format)) {
-  }
-  return stream.size() - rest.size();
+  int64_t events = 0;
+  while (NextFrame(rest, format)) ++events;
+  return {stream.size() - rest.size(), events};
 }
 
 absl::Status ReadEvents(std::string_view stream, Format format, EventVisitor visit) {

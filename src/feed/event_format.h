@@ -29,8 +29,12 @@ void AppendEvent(std::string& out, const Event& event, Format format);
 // As one of a stream: a line, or after its length.
 void AppendFramedEvent(std::string& out, const Event& event, Format format);
 
-// The size of a stream without its last event, if that was cut short.
-size_t WholeBytes(std::string_view stream, Format format);
+struct Extent {
+  size_t bytes = 0;
+  int64_t events = 0;
+};
+// Of a stream without its last event, if that was cut short.
+Extent MeasureWholeEvents(std::string_view stream, Format format);
 // Visits the whole events of a stream, until `visit` fails. DataLoss names the offset of damage.
 absl::Status ReadEvents(std::string_view stream, Format format, EventVisitor visit);
 

@@ -12,7 +12,6 @@
 #include "changes/registry.h"
 #include "feed/copier.h"
 #include "feed/decoder.h"
-#include "feed/event_files.h"
 #include "kv/lanes.h"
 
 namespace ebbkv::feed {
@@ -51,13 +50,7 @@ class Delivery {
         }) {}
 
   absl::Status Run() {
-    Event first = Announcement(Event::HEADER, Stamp(feed_.checkpoint()));
-    Event::Header& header = *first.mutable_header();
-    header.set_version(kFileVersion);
-    header.set_feed(feed_.name());
-    header.set_cluster(cluster_.id());
-    header.set_partial(!feed_.keyspace().empty() || !feed_.prefix().empty());
-    ABSL_RETURN_IF_ERROR(sink_.Write(first));
+    ABSL_RETURN_IF_ERROR(sink_.Begin(feed_));
     if (feed_.has_snapshot_from()) ABSL_RETURN_IF_ERROR(SendSnapshot());
     return Follow();
   }
@@ -85,6 +78,7 @@ class Delivery {
     return Stamp(now.timestamp());
   }
 
+  // It also finds out if the feed is no longer ours.
   absl::Status AwaitResumption() {
     while (true) {
       ABSL_ASSIGN_OR_RETURN(auto list, source_.Ask<v1::FeedList>("Feeds/List", v1::Empty()));
@@ -98,6 +92,7 @@ class Delivery {
   // Each page is of its own moment. The changes since the start then make up for that.
   absl::Status SendSnapshot() {
     if (feed_.snapshot_from().empty()) {
+      ABSL_RETURN_IF_ERROR(AwaitResumption());
       Event first = Announcement(Event::SNAPSHOT, Stamp(feed_.start()));
       first.set_id(absl::StrCat(absl::Hex(feed_.start(), absl::kZeroPad16), "-snapshot"));
       first.set_keyspace(feed_.keyspace());

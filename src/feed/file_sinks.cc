@@ -29,6 +29,7 @@ class EventStream {
     bytes_ -= std::ssize(buffer_);
     AppendFramedEvent(buffer_, event, format_);
     bytes_ += std::ssize(buffer_);
+    ++events_;
     return buffer_.size() >= kBufferBytes ? Drain() : absl::OkStatus();
   }
 
@@ -39,6 +40,7 @@ class EventStream {
   }
 
   int64_t bytes() const { return bytes_; }
+  int64_t events() const { return events_; }
   bulk::File& file() { return file_; }
 
  private:
@@ -46,15 +48,14 @@ class EventStream {
   const Format format_;
   std::string buffer_;
   int64_t bytes_ = 0;
+  int64_t events_ = 0;
 };
 
 class StdoutSink final : public Sink {
  public:
   StdoutSink(bulk::File file, Format format) : stream_(std::move(file), format) {}
 
-  absl::Status Write(const Event& event) override {
-    return event.type() == Event::HEADER ? absl::OkStatus() : stream_.Write(event);
-  }
+  absl::Status Write(const Event& event) override { return stream_.Write(event); }
   absl::Status Flush() override { return stream_.Drain(); }
 
  private:
@@ -79,7 +80,19 @@ class FileSink final : public Sink {
         feed_(context.feed),
         format_(context.format.value_or(Format::kJson)),
         rotation_(rotation),
-        lock_(std::move(lock)) {}
+        lock_(std::move(lock)) {
+    header_.set_type(Event::HEADER);
+    header_.mutable_header()->set_version(kFileVersion);
+    header_.mutable_header()->set_feed(feed_);
+    header_.mutable_header()->set_cluster(context.source.id());
+  }
+
+  absl::Status Begin(const v1::Feed& feed) override {
+    header_.set_stamp(feed.checkpoint());
+    header_.mutable_header()->set_partial(!feed.keyspace().empty() || !feed.prefix().empty());
+    began_ = Stamp(feed.checkpoint()).time();
+    return AsPassing(Rotate());
+  }
 
   absl::Status Write(const Event& event) override { return AsPassing(Add(event)); }
   absl::Status Flush() override { return AsPassing(Sync()); }
@@ -91,21 +104,20 @@ class FileSink final : public Sink {
     const EventFile& last = files.back();
     sequence_ = last.sequence;
     ABSL_ASSIGN_OR_RETURN(const std::string stream, bulk::File::ReadAll(last.path));
-    const size_t whole = WholeBytes(stream, last.format);
+    const Extent whole = MeasureWholeEvents(stream, last.format);
+    header_.mutable_header()->set_previous_events(whole.events);
     std::error_code ignored;  // Our own reader passes over such an end anyway.
-    if (whole < stream.size()) std::filesystem::resize_file(last.path, whole, ignored);
-    return absl::OkStatus();
+    if (whole.bytes < stream.size()) std::filesystem::resize_file(last.path, whole.bytes, ignored);
+    ABSL_ASSIGN_OR_RETURN(bulk::File file, bulk::File::Open(last.path, O_RDONLY));
+    return file.Sync();
   }
 
  private:
   absl::Status Add(const Event& event) {
-    if (event.type() == Event::HEADER) {
-      header_ = event;
-      return Rotate();
-    }
     const Millis age = Stamp(event.stamp()).time() - began_;
     if (stream_->bytes() >= rotation_.bytes || age >= rotation_.age) {
       ABSL_RETURN_IF_ERROR(Sync());
+      header_.mutable_header()->set_previous_events(stream_->events());
       ABSL_RETURN_IF_ERROR(Rotate());
       began_ += age;
     }
@@ -123,7 +135,6 @@ class FileSink final : public Sink {
     const std::string draft = absl::StrCat(directory_, "/.", feed_, ".new");
     ABSL_ASSIGN_OR_RETURN(bulk::File file, bulk::File::Open(draft, O_WRONLY | O_CREAT | O_TRUNC));
     stream_.emplace(std::move(file), format_);
-    if (began_ == Time()) began_ = Stamp(header_.stamp()).time();
     header_.mutable_header()->set_sequence(++sequence_);
     ABSL_RETURN_IF_ERROR(stream_->Write(header_));
     ABSL_RETURN_IF_ERROR(stream_->Drain());

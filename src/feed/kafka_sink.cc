@@ -89,7 +89,6 @@ class KafkaSink final : public Sink {
   }
 
   absl::Status Write(const Event& event) override {
-    if (event.type() == Event::HEADER) return absl::OkStatus();
     if (const Time time = Stamp(event.stamp()).time(); event.type() == Event::WATERMARK) {
       if (time - last_watermark_ < kWatermarkPeriod) return absl::OkStatus();
       last_watermark_ = time;

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "base/time.h"
-#include "feed/sink.h"
+#include "feed/mysql_sink.h"
 #include "mysql/connection.h"
 
 namespace ebbkv::feed {
@@ -29,10 +29,11 @@ constexpr std::string_view kKeyColumns = R"( (
   KEY (`deadline_ms`)
 ) ENGINE=InnoDB)";
 
-class KeyTableSink final : public Sink {
+class KeyTableSink final : public MysqlSink {
  public:
-  KeyTableSink(std::unique_ptr<mysql::Connection> connection, const std::string& table)
-      : connection_(std::move(connection)),
+  KeyTableSink(std::unique_ptr<mysql::Connection> connection, const SinkContext& context,
+               const std::string& table)
+      : MysqlSink(std::move(connection), context),
         put_(
             absl::StrCat("REPLACE INTO ", table,
                          " (`keyspace`, `transactional`, `key`, `key_hash`, `value`, "
@@ -46,7 +47,7 @@ class KeyTableSink final : public Sink {
     constexpr std::string_view kInKeyspace = "`keyspace` = ? AND `transactional` = ? AND `key` ";
     switch (event.type()) {
       case Event::PUT:
-        return connection_->Execute(
+        return connection().Execute(
             put_, {{keyspace, transactional, key, key, Bytes{event.value()},
                     event.has_deadline_ms() ? Parameter(event.deadline_ms()) : Parameter(),
                     event.stamp()}});
@@ -69,14 +70,11 @@ class KeyTableSink final : public Sink {
     }
   }
 
-  absl::Status Flush() override { return connection_->Execute("COMMIT"); }
-
  private:
   absl::Status Delete(std::string_view condition, std::span<const Parameter> parameters) {
-    return connection_->Execute(absl::StrCat(delete_where_, condition), parameters);
+    return connection().Execute(absl::StrCat(delete_where_, condition), parameters);
   }
 
-  const std::unique_ptr<mysql::Connection> connection_;
   const std::string put_;
   const std::string delete_where_;
 };
@@ -98,8 +96,8 @@ OpenedSink OpenKeyTableSink(Url& url, const SinkContext& context) {
   if (!connection->Query(probe, {}).ok()) {
     ABSL_RETURN_IF_ERROR(connection->Execute(absl::StrCat("CREATE TABLE ", table, kKeyColumns)));
   }
-  ABSL_RETURN_IF_ERROR(connection->Execute("SET autocommit = 0, sql_mode = 'STRICT_ALL_TABLES'"));
-  return std::make_unique<KeyTableSink>(std::move(connection), table);
+  ABSL_RETURN_IF_ERROR(connection->Execute("SET sql_mode = 'STRICT_ALL_TABLES'"));
+  return std::make_unique<KeyTableSink>(std::move(connection), context, table);
 }
 
 }  // namespace ebbkv::feed

@@ -65,15 +65,16 @@ class Coverage {
   bool is_early() const { return seen_ == manifest_.timestamp; }
 
   absl::Status Add(const EventFile& file) {
-    bool is_first = true;
+    int64_t events = 0;
     const absl::Status status = file.Read([&](const Event& event) {
-      if (std::exchange(is_first, false)) return CheckHeader(file, event);
+      if (events++ == 0) return CheckHeader(file, event);
       seen_ = std::max(seen_, Stamp(event.stamp()));
       if (event.type() == Event::WATERMARK) watermark_ = std::max(watermark_, Stamp(event.stamp()));
       return absl::OkStatus();
     });
     last_sequence_ = file.sequence;
-    if (is_first && status.ok()) return CheckHeader(file, Event());
+    last_events_ = events;
+    if (events == 0 && status.ok()) return CheckHeader(file, Event());
     // What is damaged after that does not matter.
     return is_complete() ? absl::OkStatus() : status;
   }
@@ -99,6 +100,11 @@ class Coverage {
       return refusal(" begins at ", TimeOf(Stamp(event.stamp())), ", after the backup began at ",
                      TimeOf(seen_), "; add the earlier files, or use a later backup");
     }
+    if (!is_early() && file.sequence == last_sequence_ + 1 &&
+        header.previous_events() != last_events_) {
+      return refusal(" follows a file of ", header.previous_events(), " events, and that has ",
+                     last_events_, " here; copy it again");
+    }
     if (Stamp(event.stamp()) <= seen_ && (is_early() || file.sequence == last_sequence_ + 1)) {
       return absl::OkStatus();
     }
@@ -113,6 +119,7 @@ class Coverage {
   Stamp seen_;
   Stamp watermark_;
   uint64_t last_sequence_ = 0;
+  int64_t last_events_ = 0;
 };
 
 // Events that came twice are passed over up to the last watermark. Those after it are made again in
@@ -120,7 +127,7 @@ class Coverage {
 absl::StatusOr<int64_t> Replay(const ReplayPlan& plan, bulk::Cluster& cluster, const bulk::Job& job,
                                bulk::Progress& progress) {
   progress.BeginPhase("replaying", plan.bytes);
-  Copier copier(cluster, nullptr, /*as_standby=*/false);
+  Copier copier(cluster, /*source=*/nullptr, /*writer=*/nullptr);
   Stamp done = plan.after;
   int64_t changes = 0;
   const auto make = [&](const Event& event) {

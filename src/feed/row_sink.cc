@@ -4,21 +4,19 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "bulk/notes.h"
-#include "feed/sink.h"
+#include "feed/mysql_sink.h"
+#include "feed/row_values.h"
 #include "mysql/connection.h"
 #include "rows/key_parts.h"
 #include "rows/table.h"
@@ -28,7 +26,6 @@ namespace {
 
 using mysql::Parameter;
 
-constexpr Millis kReloadPeriod = std::chrono::seconds(5);
 constexpr size_t kMaxWarnings = 20;
 
 // A table that keys have come from.
@@ -68,65 +65,6 @@ absl::StatusOr<Origins> ReadOrigins(bulk::Cluster& source) {
   return origins;
 }
 
-// The values of one statement.
-class Values {
- public:
-  std::span<const Parameter> parameters() const { return parameters_; }
-
-  // `text` is spelled as in a row's JSON. Strings would turn YEAR 0 into 2000, and BIT 1 into 49.
-  bool AddText(const rows::Column& column, std::string_view text) {
-    if (column.kind != rows::Kind::kInteger && column.kind != rows::Kind::kBit) {
-      parameters_.emplace_back(std::string_view(kept_.emplace_back(text)));
-    } else if (int64_t number = 0; absl::SimpleAtoi(text, &number)) {
-      parameters_.emplace_back(number);
-    } else if (uint64_t large = 0; absl::SimpleAtoi(text, &large)) {
-      parameters_.emplace_back(large);
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  bool AddKeyPart(const rows::Column& column, std::string_view part) {
-    if (column.kind != rows::Kind::kBinary) return AddText(column, part);
-    return absl::HexStringToBytes(part, &kept_.emplace_back()) && AddKept();
-  }
-
-  // It throws if the JSON is not well formed.
-  bool AddJson(const rows::Column& column, simdjson::ondemand::value value) {
-    using simdjson::ondemand::json_type;
-    switch (value.type().value()) {
-      case json_type::null:
-        parameters_.emplace_back();
-        return true;
-      case json_type::boolean:
-        return AddText(column, value.get_bool().value() ? "1" : "0");
-      case json_type::number:
-        return AddText(column, absl::StripAsciiWhitespace(value.raw_json_token()));
-      case json_type::string:
-        return column.kind == rows::Kind::kBinary ? AddBase64(value.get_string().value())
-                                                  : AddText(column, value.get_string().value());
-      case json_type::object:
-        return AddBase64(value["base64"].get_string().value());
-      default:
-        return false;
-    }
-  }
-
- private:
-  bool AddBase64(std::string_view text) {
-    return absl::Base64Unescape(text, &kept_.emplace_back()) && AddKept();
-  }
-
-  bool AddKept() {
-    parameters_.emplace_back(mysql::Bytes{kept_.back()});
-    return true;
-  }
-
-  std::deque<std::string> kept_;
-  std::vector<Parameter> parameters_;
-};
-
 // An expression for what a row's key has after its table.
 std::string KeyExpression(const Origin& origin) {
   std::vector<std::string> parts;
@@ -143,11 +81,13 @@ std::string KeyExpression(const Origin& origin) {
   return absl::StrCat("CONCAT_WS(x'3a', ", absl::StrJoin(parts, ", "), ")");
 }
 
-class RowSink final : public Sink {
+class RowSink final : public MysqlSink {
  public:
   RowSink(std::unique_ptr<mysql::Connection> connection, const SinkContext& context,
           Origins origins)
-      : connection_(std::move(connection)), context_(context), origins_(std::move(origins)) {}
+      : MysqlSink(std::move(connection), context),
+        context_(context),
+        origins_(std::move(origins)) {}
 
   absl::Status Write(const Event& event) override {
     if (event.transactional()) return absl::OkStatus();
@@ -158,15 +98,13 @@ class RowSink final : public Sink {
     ABSL_ASSIGN_OR_RETURN(Origin * origin, Find(event, {parts[0], parts[1]}));
     if (origin == nullptr) return absl::OkStatus();
     ABSL_RETURN_IF_ERROR(Describe(*origin));
-    const absl::Status status = event.type() == Event::PUT
-                                    ? Put(*origin, event.value())
-                                    : Delete(*origin, std::span(parts).subspan(2));
+    const auto key = std::span(parts).subspan(2);
+    const absl::Status status =
+        event.type() == Event::PUT ? Put(*origin, key, event.value()) : Delete(*origin, key);
     if (status.ok() || MayPass(status)) return status;
     return absl::InvalidArgumentError(absl::StrCat("key '", absl::Utf8SafeCHexEscape(event.key()),
                                                    "' cannot be written: ", status.message()));
   }
-
-  absl::Status Flush() override { return connection_->Execute("COMMIT"); }
 
  private:
   static absl::Status NoRow(const Origin& origin, std::string_view fault) {
@@ -175,14 +113,21 @@ class RowSink final : public Sink {
                      "; alter the table, or mend the key and add --restart --snapshot"));
   }
 
+  // An import notes its tables before it writes their keys.
+  absl::Status LearnNewTables(const Event& event) {
+    if (Stamp(event.stamp()) <= known_through_) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(const auto now,
+                          context_.source.Ask<v1::Description>("Bulk/Describe", v1::Empty()));
+    ABSL_ASSIGN_OR_RETURN(Origins all, ReadOrigins(context_.source));
+    origins_.merge(all);
+    known_through_ = Stamp(now.timestamp());
+    return absl::OkStatus();
+  }
+
   // Null if no such table has been imported.
   absl::StatusOr<Origin*> Find(const Event& event, const rows::TableName& name) {
     const std::pair wanted(event.keyspace(), rows::KeyPrefixOf(name) + ':');
-    const Time time = Stamp(event.stamp()).time();
-    if (!origins_.contains(wanted) && time - reloaded_at_ >= kReloadPeriod) {
-      ABSL_ASSIGN_OR_RETURN(origins_, ReadOrigins(context_.source));
-      reloaded_at_ = time;
-    }
+    if (!origins_.contains(wanted)) ABSL_RETURN_IF_ERROR(LearnNewTables(event));
     if (const auto found = origins_.find(wanted); found != origins_.end()) return &found->second;
     if (warned_.size() < kMaxWarnings && warned_.insert(name.database).second) {
       context_.warn(absl::StrCat("passing over keys like '", absl::Utf8SafeCHexEscape(event.key()),
@@ -196,7 +141,7 @@ class RowSink final : public Sink {
     if (!table.columns.empty()) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(
         const auto columns,
-        connection_->Query("SELECT column_name, data_type FROM information_schema.columns WHERE "
+        connection().Query("SELECT column_name, data_type FROM information_schema.columns WHERE "
                            "table_schema = ? AND table_name = ?",
                            {{Parameter(table.name.database), Parameter(table.name.table)}}));
     for (const auto& column : columns) {
@@ -211,9 +156,23 @@ class RowSink final : public Sink {
                      " that this user can see; create it as `ebbkv schema list --json` shows it"));
   }
 
-  absl::Status Put(const Origin& origin, const std::string& json) {
-    Values values;
-    std::vector<std::string> names;
+  // The key says which row it is.
+  static absl::Status AddKey(const Origin& origin, std::span<const std::string> parts,
+                             RowValues& values) {
+    if (parts.size() != origin.key.size()) return NoRow(origin, "it has another number of parts");
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const rows::Column& column = origin.table.columns[*origin.table.Find(origin.key[i])];
+      if (!values.AddKeyPart(column, parts[i])) {
+        return NoRow(origin, absl::StrCat("its part for ", column.name, " is of another type"));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Put(const Origin& origin, std::span<const std::string> key,
+                   const std::string& json) {
+    RowValues values;
+    ABSL_RETURN_IF_ERROR(AddKey(origin, key, values));
     try {
       const simdjson::padded_string padded(json);
       simdjson::ondemand::document row = parser_.iterate(padded);
@@ -224,12 +183,15 @@ class RowSink final : public Sink {
         if (!values.AddJson(origin.table.columns[*column], field.value())) {
           return NoRow(origin, absl::StrCat("its ", name, " is of another type"));
         }
-        names.push_back(mysql::Quoted(name));
+        if (!values.DropLastIfRepeated()) {
+          return NoRow(origin, absl::StrCat("its key and its value differ in ", name));
+        }
       }
     } catch (const simdjson::simdjson_error&) {
       return NoRow(origin, "its value is no JSON object of columns");
     }
-    return connection_->Execute(
+    const std::vector<std::string>& names = values.names();
+    return connection().Execute(
         absl::StrCat("REPLACE INTO ", origin.Quoted(), " (", absl::StrJoin(names, ", "),
                      ") VALUES (",
                      absl::StrJoin(std::vector<std::string_view>(names.size(), "?"), ", "), ")"),
@@ -237,21 +199,16 @@ class RowSink final : public Sink {
   }
 
   absl::Status Delete(const Origin& origin, std::span<const std::string> parts) {
+    RowValues values;
     // No put of such a key can have been taken.
-    if (parts.size() != origin.key.size()) return absl::OkStatus();
-    Values values;
-    std::vector<std::string> conditions;
-    for (size_t i = 0; i < parts.size(); ++i) {
-      const rows::Column& column = origin.table.columns[*origin.table.Find(origin.key[i])];
-      if (!values.AddKeyPart(column, parts[i])) return absl::OkStatus();
-      conditions.push_back(mysql::Quoted(column.name) + " = ?");
-    }
-    return connection_->Execute(absl::StrCat("DELETE FROM ", origin.Quoted(), " WHERE ",
-                                             absl::StrJoin(conditions, " AND ")),
+    if (!AddKey(origin, parts, values).ok()) return absl::OkStatus();
+    return connection().Execute(absl::StrCat("DELETE FROM ", origin.Quoted(), " WHERE ",
+                                             absl::StrJoin(values.names(), " = ? AND "), " = ?"),
                                 values.parameters());
   }
 
   absl::Status DeleteRange(const Event& event) {
+    ABSL_RETURN_IF_ERROR(LearnNewTables(event));
     for (auto& [place, origin] : origins_) {
       KeyRange range = KeyRange::WithPrefix(place.second);
       range = range.Intersect({event.key(), event.has_end() ? event.end() : range.end});
@@ -259,17 +216,16 @@ class RowSink final : public Sink {
       ABSL_RETURN_IF_ERROR(Describe(origin));
       const std::string key = absl::StrCat("CONCAT(?, ", KeyExpression(origin), ")");
       const mysql::Bytes prefix{place.second};
-      ABSL_RETURN_IF_ERROR(connection_->Execute(
+      ABSL_RETURN_IF_ERROR(connection().Execute(
           absl::StrCat("DELETE FROM ", origin.Quoted(), " WHERE ", key, " >= ? AND ", key, " < ?"),
           {{prefix, mysql::Bytes{range.begin}, prefix, mysql::Bytes{range.end}}}));
     }
     return absl::OkStatus();
   }
 
-  const std::unique_ptr<mysql::Connection> connection_;
   const SinkContext& context_;
   Origins origins_;
-  Time reloaded_at_;
+  Stamp known_through_;
   std::set<std::string> warned_;
   simdjson::ondemand::parser parser_;
 };
@@ -292,7 +248,7 @@ OpenedSink OpenRowSink(Url& url, const SinkContext& context) {
   ABSL_RETURN_IF_ERROR(url.CheckAllTaken("rows, socket, tls-ca, tls-cert and tls-key"));
   // Rows come in the order of their changes, not of their references, and REPLACE must not cascade.
   ABSL_RETURN_IF_ERROR(connection->Execute(
-      "SET autocommit = 0, foreign_key_checks = 0, time_zone = '+00:00', "
+      "SET foreign_key_checks = 0, time_zone = '+00:00', "
       "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'"));
   return std::make_unique<RowSink>(std::move(connection), context, std::move(origins));
 }

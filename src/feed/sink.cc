@@ -48,6 +48,8 @@ absl::StatusOr<Destination> Destination::Parse(std::string_view text) {
     ABSL_ASSIGN_OR_RETURN(url, Url::Parse(text));
   } else if (!text.contains('/')) {
     url.scheme.clear();
+  } else if (text.contains('?')) {
+    ABSL_ASSIGN_OR_RETURN(url, Url::Parse(absl::StrCat("file://", text)));
   }
   if (!std::ranges::contains(kSinkKinds, url.scheme, &SinkKind::scheme)) {
     return absl::InvalidArgumentError(

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ebbkv_feed.pb.h>
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -15,13 +17,14 @@
 namespace ebbkv::feed {
 
 // Where a feed's events go. Its memory is bounded: Write() waits while the other side is slow.
-// After an error it is destroyed. If that MayPass(), a new one is given a header and all since the
+// After an error it is destroyed. If that MayPass(), a new one is given all since the
 // checkpoint again. Not thread-safe.
 class Sink {
  public:
   virtual ~Sink() = default;
 
-  // The first is a header.
+  // Comes first. From here on, no earlier process of the feed may undo what this one writes.
+  virtual absl::Status Begin(const v1::Feed& /*feed*/) { return absl::OkStatus(); }
   virtual absl::Status Write(const Event& event) = 0;
   // OK means that all so far is kept for good. It is never called within a transaction.
   virtual absl::Status Flush() = 0;

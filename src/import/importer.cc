@@ -61,14 +61,15 @@ class Importer {
     ABSL_RETURN_IF_ERROR(job.Commit(survey.fingerprint));
     progress_.BeginPhase("loading", survey.bytes);
     bulk::Loader loader(cluster, job, progress_, plan_, options_.load);
-    ABSL_RETURN_IF_ERROR(loader.Start());
+    const bulk::Notes notes = catalog_.ToNotes(options_.keyspace);
+    ABSL_RETURN_IF_ERROR(loader.Start(notes));
     const auto add = [&](const bulk::SortedRow& row) {
       return HasPassed(row.record.deadline, reading_.now) ? absl::OkStatus() : loader.Add(row);
     };
     ABSL_RETURN_IF_ERROR(survey.duplicates == 0 ? sorter_.Visit(/*with_values=*/true, add)
                                                 : VisitChosen(sorter_, options_.duplicates,
                                                               /*with_values=*/true, add));
-    ABSL_RETURN_IF_ERROR(loader.Finish(catalog_.ToNotes(options_.keyspace)));
+    ABSL_RETURN_IF_ERROR(loader.Finish(notes));
     outcome.resumed_keys = loader.resumed_keys();
     return absl::OkStatus();
   }

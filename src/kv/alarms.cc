@@ -66,6 +66,10 @@ void Alarms::Add(Draft& draft, Time at, std::string_view suffix, std::string val
   first_ = std::min(first_.load(), at);
 }
 
+void Alarms::Unset(Draft& draft, Time at, std::string_view key) const {
+  Dismiss(draft, AlarmsFrom(own_lane_, at).append(key));
+}
+
 void Alarms::Dismiss(Draft& draft, std::string name) const {
   const auto next = firsts_.upper_bound(name);
   if (next == firsts_.begin() || !name.starts_with(std::prev(next)->first)) return;

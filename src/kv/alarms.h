@@ -39,6 +39,8 @@ class Alarms {
 
   void Set(Draft& draft, Time at, std::string_view key);
   void Set(Draft& draft, Time at, const KeyRange& keys, Stamp entry);
+  // If its own lane has that one.
+  void Unset(Draft& draft, Time at, std::string_view key) const;
   // Passes over one that is not in these lanes.
   void Dismiss(Draft& draft, std::string name) const;
   // Some of the earliest, up to `through`.

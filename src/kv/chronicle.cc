@@ -102,9 +102,9 @@ void Chronicle::Note(const storage::Effect& effect) {
 void Chronicle::EndEntry(Recorder& recorder) {
   if (terms_.scopes.empty()) return;
   if (const std::optional<Stamp> last = recorder.Finish(heads_.front())) {
-    last_recorded_ = std::max(last_recorded_, *last);
+    // It is above a trim in the same entry, even if that was by a timestamp which is ahead.
+    last_recorded_ = std::max({last_recorded_, *last, mvcc::After(trimmed_.value_or(Stamp()))});
     has_history_ = true;
-    trimmed_.reset();
   }
 }
 
@@ -117,6 +117,7 @@ void Chronicle::Settle(bool committed) {
     std::erase(heads_, head);
     alarms_.Forget(head);
   }
+  trimmed_through_ = trimmed.value_or(trimmed_through_);
   if (trimmed >= last_recorded_) has_history_ = false;
   if (!next_terms) return;
   terms_ = *storage::FeedTerms::Decode(*next_terms);
@@ -135,7 +136,8 @@ absl::Status Chronicle::Run(const SetTerms& set, Draft& draft, Result& /*result*
   if (has_new_scopes && !terms.WatchesAny()) {
     draft.DeleteRange(LanesAt(storage::kAlarmsClass, places_));
   }
-  return set.trim_through != Stamp() ? Trim(set.trim_through, draft) : absl::OkStatus();
+  // Feeds that stand still would otherwise pile up deleted ranges.
+  return set.trim_through > trimmed_through_ ? Trim(set.trim_through, draft) : absl::OkStatus();
 }
 
 absl::Status Chronicle::Trim(Stamp through, Draft& draft) {
@@ -223,11 +225,12 @@ absl::StatusOr<bool> Chronicle::ReapKey(const std::string& key, Stamp at, Draft&
     draft.Add({storage::Effect::Kind::kDelete, key});
     return true;
   }
-  if (*held.deadline > at.time()) {
+  // A watermark may have passed this region already, and would miss an alarm that is due.
+  if (at == Stamp() || *held.deadline > draft.now()) {
     alarms_.Set(draft, *held.deadline, key);
     return true;
   }
-  if (is_raw) return false;  // A standby's time is held back.
+  if (is_raw || *held.deadline > at.time()) return false;
   ABSL_ASSIGN_OR_RETURN(const bool is_open, MayCommitBefore(key, *held.deadline, draft));
   if (!is_open) ABSL_RETURN_IF_ERROR(EndVersion(key, stored->bytes, draft));
   return !is_open;

@@ -62,6 +62,7 @@ class Chronicle {
   storage::FeedTerms terms_;
   Alarms alarms_;
   Stamp last_recorded_;
+  Stamp trimmed_through_;
 
   // Where locks of transactions may be, unless one has been written since the last look.
   std::vector<KeyRange> unsearched_;

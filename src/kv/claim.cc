@@ -5,12 +5,12 @@
 namespace ebbkv::kv {
 namespace {
 
-enum class LoanFate : uint8_t { kNone, kDelete, kPut, kPutWithDeadline };
+enum class Ending : uint8_t { kNone, kDelete, kPut, kPutWithDeadline };
 
-LoanFate FateOf(const Loan& loan) {
-  if (!loan.changed) return LoanFate::kNone;
-  if (!loan.exists) return LoanFate::kDelete;
-  return loan.deadline ? LoanFate::kPutWithDeadline : LoanFate::kPut;
+Ending EndingOf(const Loan& loan) {
+  if (!loan.changed) return Ending::kNone;
+  if (!loan.exists) return Ending::kDelete;
+  return loan.deadline ? Ending::kPutWithDeadline : Ending::kPut;
 }
 
 absl::Status Damaged() {
@@ -41,13 +41,12 @@ absl::StatusOr<Decision> Decision::Decode(std::string_view bytes) {
   while (reader.ok() && !reader.at_end()) {
     Loan& loan = decision.loans.emplace_back();
     loan.key.stored = reader.ReadSized();
-    const LoanFate change{reader.Read<uint8_t>()};
-    if (change > LoanFate::kPutWithDeadline) return Damaged();
-    loan.changed = change != LoanFate::kNone;
-    loan.exists = change >= LoanFate::kPut;
+    const Ending change{reader.Read<uint8_t>()};
+    if (change > Ending::kPutWithDeadline) return Damaged();
+    loan.changed = change != Ending::kNone;
+    loan.exists = change >= Ending::kPut;
     if (loan.exists) loan.value = reader.ReadSized();
-    if (change == LoanFate::kPutWithDeadline)
-      loan.deadline = FromUnixMillis(reader.Read<int64_t>());
+    if (change == Ending::kPutWithDeadline) loan.deadline = FromUnixMillis(reader.Read<int64_t>());
   }
   if (!reader.ok()) return Damaged();
   return decision;
@@ -62,11 +61,11 @@ std::string Decision::Encode() const {
   AppendBigEndian(bytes, ToUnixMillis(expires));
   AppendBigEndian(bytes, ToUnixMillis(at));
   for (const Loan& loan : loans) {
-    const LoanFate change = FateOf(loan);
+    const Ending change = EndingOf(loan);
     AppendSized(bytes, loan.key.stored);
     bytes += static_cast<char>(change);
-    if (change >= LoanFate::kPut) AppendSized(bytes, loan.value);
-    if (change >= LoanFate::kPut && loan.deadline) {
+    if (change >= Ending::kPut) AppendSized(bytes, loan.value);
+    if (change >= Ending::kPut && loan.deadline) {
       AppendBigEndian(bytes, ToUnixMillis(*loan.deadline));
     }
   }

@@ -37,7 +37,7 @@ inline KeyRange LanesAt(char lane_class, const KeyRange& places) {
 // Orders the records of changes. In a stored key it follows the lane. Where records of several
 // lanes are merged, the lane follows it instead.
 struct Position {
-  static constexpr size_t kBytes = 3 * sizeof(uint64_t) + sizeof(uint32_t);
+  static constexpr size_t kBytes = storage::kPositionBytes;
   // Any other group is a transaction of TiKV's, by its start.
   static constexpr uint64_t kExpiries = 0;
   static constexpr uint64_t kRawWrites = 1;

@@ -21,6 +21,12 @@ bool Overlaps(const storage::FeedTerms& terms, const KeyRange& range, bool only_
   });
 }
 
+// The others have bounds of their own, and would never end if they were refused.
+bool CanBeSplitUp(const Request& request) {
+  return StepOf(request) == nullptr && Opening<Ingest>(request) == nullptr &&
+         Opening<Unlock>(request) == nullptr && Opening<Reap>(request) == nullptr;
+}
+
 }  // namespace
 
 absl::StatusOr<Holding> Holding::Of(std::string_view key, const storage::Record& record) {
@@ -31,21 +37,21 @@ absl::StatusOr<Holding> Holding::Of(std::string_view key, const storage::Record&
   return Holding{true, std::move(version.value), deadline};
 }
 
-absl::Status Recorder::Note(const Request& request, size_t first_effect, int64_t max_bytes) {
+absl::Status Recorder::Note(const Request& request, size_t first_effect, int64_t room) {
   if (terms_.scopes.empty()) return absl::OkStatus();
   noted_.clear();
   borrowed_.clear();
   absl::Status status = NoteEffects(request, first_effect);
   int64_t bytes = 0;
   int raw_writes = 0;
-  for (const auto& [moment, change] : noted_) {
+  for (const auto& [slot, change] : noted_) {
     bytes += std::ssize(change.key) + std::ssize(change.value);
-    raw_writes += static_cast<int>(moment.second == Position::kRawWrites);
+    raw_writes += static_cast<int>(slot.second == Position::kRawWrites);
   }
-  if (bytes > max_bytes) {
+  if (bytes > room && CanBeSplitUp(request)) {
     status.Update(absl::InvalidArgumentError(
-        absl::StrCat("with the expired values that it replaces, the request would give feeds over ",
-                     FormatBytes(max_bytes), "; split it up")));
+        absl::StrCat("feeds would need another ", FormatBytes(bytes),
+                     " for the request, which puts it over the limit on one write; split it up")));
   }
   if (!status.ok()) {
     indexed_ = 0;
@@ -54,15 +60,15 @@ absl::Status Recorder::Note(const Request& request, size_t first_effect, int64_t
     return status;
   }
   ++requests_;
-  for (auto& [moment, change] : noted_) {
-    if (raw_writes > 1 && moment.second == Position::kRawWrites) change.request = requests_;
-    Keep(moment, change);
+  for (auto& [slot, change] : noted_) {
+    if (raw_writes > 1 && slot.second == Position::kRawWrites) change.request = requests_;
+    Keep(slot, change);
   }
   return absl::OkStatus();
 }
 
-void Recorder::Keep(Moment moment, const Change& change) {
-  std::vector<std::string>& parts = records_[moment];
+void Recorder::Keep(Slot slot, const Change& change) {
+  std::vector<std::string>& parts = records_[slot];
   if (parts.empty() || std::ssize(parts.back()) >= kFullRecordBytes) parts.emplace_back();
   bytes_ -= std::ssize(parts.back());
   change.AppendTo(parts.back());
@@ -98,8 +104,8 @@ absl::Status Recorder::NoteKey(size_t place, Occasion occasion) {
   const bool is_put = effect.kind == storage::Effect::Kind::kPut;
   Change change{is_put ? Change::Kind::kPut : Change::Kind::kDelete, effect.key, effect.value,
                 effect.deadline};
-  Moment moment{stamp_, Position::kRawWrites};
-  if (!is_put || !mvcc::IsKey(effect.key)) return NoteWrite(place, change, moment, occasion);
+  Slot slot{stamp_, Position::kRawWrites};
+  if (!is_put || !mvcc::IsKey(effect.key)) return NoteWrite(place, change, slot, occasion);
 
   ABSL_ASSIGN_OR_RETURN(mvcc::Version version, mvcc::Version::Decode(effect.value));
   if (occasion.commits) {
@@ -109,17 +115,16 @@ absl::Status Recorder::NoteKey(size_t place, Occasion occasion) {
         (earlier != nullptr && earlier->value == effect.value)) {
       return absl::OkStatus();
     }
-    moment = {version.commit, version.touched_by.bits()};
+    slot = {version.commit, version.touched_by.bits()};
     occasion.judged_at = version.commit.time();
   }
   change.deadline = version.ValueDeadline();
   change.value = borrowed_.emplace_back(std::move(version.value));
   if (version.end <= version.commit) change = {Change::Kind::kDelete, effect.key};
-  return NoteWrite(place, change, moment, occasion);
+  return NoteWrite(place, change, slot, occasion);
 }
 
-absl::Status Recorder::NoteWrite(size_t place, const Change& change, Moment moment,
-                                 Occasion occasion) {
+absl::Status Recorder::NoteWrite(size_t place, const Change& change, Slot slot, Occasion occasion) {
   const bool is_watched = terms_.Watches(change.key);
   const bool deletes = change.kind == Change::Kind::kDelete;
   // Locking a key that is absent stores a delete.
@@ -128,20 +133,21 @@ absl::Status Recorder::NoteWrite(size_t place, const Change& change, Moment mome
     const bool was_live = old.exists && !HasPassed(old.deadline, occasion.judged_at);
     // The alarm of an earlier deadline will be set anew when it finds the key alive.
     const bool has_alarm = was_live && old.deadline && old.deadline <= change.deadline;
-    if (change.deadline && !has_alarm && !occasion.is_recorded) {
-      alarms_.Set(draft_, *change.deadline, change.key);
+    if (is_watched && !has_alarm && !occasion.is_recorded) {
+      if (was_live && old.deadline) alarms_.Unset(draft_, *old.deadline, change.key);
+      if (change.deadline) alarms_.Set(draft_, *change.deadline, change.key);
     }
     if (is_watched && old.exists && !was_live) NoteExpiry(change.key, std::move(old));
     if (deletes && !was_live) return absl::OkStatus();
   }
-  if (!occasion.is_recorded) noted_.emplace_back(moment, change);
+  if (!occasion.is_recorded) noted_.emplace_back(slot, change);
   return absl::OkStatus();
 }
 
 void Recorder::NoteExpiry(std::string_view key, Holding last) {
-  const Moment moment{Stamp().Next(*last.deadline), Position::kExpiries};
-  noted_.emplace_back(moment, Change{Change::Kind::kExpire, borrowed_.emplace_back(key),
-                                     borrowed_.emplace_back(std::move(last.value)), last.deadline});
+  const Slot slot{Stamp().Next(*last.deadline), Position::kExpiries};
+  noted_.emplace_back(slot, Change{Change::Kind::kExpire, borrowed_.emplace_back(key),
+                                   borrowed_.emplace_back(std::move(last.value)), last.deadline});
 }
 
 // So a request across regions is in one record, and no reader has to wait for its locks.
@@ -156,14 +162,14 @@ absl::Status Recorder::NoteDecision(const storage::Effect& effect) {
     if (change.deadline && terms_.Watches(change.key)) {
       alarms_.Set(draft_, *change.deadline, change.key);
     }
-    noted_.emplace_back(Moment{stamp_, Position::kRawWrites}, change);
+    noted_.emplace_back(Slot{stamp_, Position::kRawWrites}, change);
   }
   return absl::OkStatus();
 }
 
 absl::Status Recorder::NoteRange(size_t place, const KeyRange& range, const Change& change) {
   if (!Overlaps(terms_, range, /*only_watched=*/false)) return absl::OkStatus();
-  noted_.emplace_back(Moment{stamp_, Position::kRawWrites}, change);
+  noted_.emplace_back(Slot{stamp_, Position::kRawWrites}, change);
   if (!Overlaps(terms_, range, /*only_watched=*/true)) return absl::OkStatus();
 
   // Keys that have only just expired are about to lose their values.
@@ -227,8 +233,8 @@ absl::StatusOr<Holding> Recorder::HoldingBefore(size_t place, std::string_view k
 std::optional<Stamp> Recorder::Finish(std::string_view head) {
   if (records_.empty()) return std::nullopt;
   const std::string lane = LaneOf(storage::kChangesClass, head);
-  for (auto& [moment, parts] : records_) {
-    Position position{moment.first, moment.second, stamp_};
+  for (auto& [slot, parts] : records_) {
+    Position position{slot.first, slot.second, stamp_};
     for (std::string& part : parts) {
       draft_.Add({storage::Effect::Kind::kPut, lane + position.Encode(), std::move(part)});
       ++position.part;

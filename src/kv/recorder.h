@@ -37,15 +37,15 @@ class Recorder {
   Recorder(const storage::FeedTerms& terms, Alarms& alarms, Draft& draft, Stamp stamp)
       : terms_(terms), alarms_(alarms), draft_(draft), stamp_(stamp) {}
 
-  // For a request that has made the effects from `first_effect` on. After an error, nothing of it
-  // is recorded, and its effects have to be taken back.
-  absl::Status Note(const Request& request, size_t first_effect, int64_t max_bytes);
+  // For a request that has made the effects from `first_effect` on, and may add `room` bytes.
+  // After an error, nothing of it is recorded, and its effects have to be taken back.
+  absl::Status Note(const Request& request, size_t first_effect, int64_t room);
   int64_t bytes() const { return bytes_; }
   // Adds the records to the draft. Gives the latest stamp among them and the entry, if it has any.
   std::optional<Stamp> Finish(std::string_view head);
 
  private:
-  using Moment = std::pair<Stamp, uint64_t>;  // As the first two of a Position.
+  using Slot = std::pair<Stamp, uint64_t>;  // As the first two of a Position.
 
   // How the effects of a request are to be taken.
   struct Occasion {
@@ -56,12 +56,12 @@ class Recorder {
 
   absl::Status NoteEffects(const Request& request, size_t first_effect);
   absl::Status NoteKey(size_t place, Occasion occasion);
-  absl::Status NoteWrite(size_t place, const Change& change, Moment moment, Occasion occasion);
+  absl::Status NoteWrite(size_t place, const Change& change, Slot slot, Occasion occasion);
   absl::Status NoteDecision(const storage::Effect& effect);
   absl::Status NoteRange(size_t place, const KeyRange& range, const Change& change);
   absl::Status NoteTable(const storage::LoadedTable& table);
   void NoteExpiry(std::string_view key, Holding last);
-  void Keep(Moment moment, const Change& change);
+  void Keep(Slot slot, const Change& change);
 
   // The last effect on `key` before the one at `place`, or null.
   const storage::Effect* EffectBefore(size_t place, std::string_view key);
@@ -73,10 +73,10 @@ class Recorder {
   const Stamp stamp_;
 
   // Of the request at hand.
-  std::vector<std::pair<Moment, Change>> noted_;
+  std::vector<std::pair<Slot, Change>> noted_;
   std::deque<std::string> borrowed_;
 
-  std::map<Moment, std::vector<std::string>> records_;
+  std::map<Slot, std::vector<std::string>> records_;
   int64_t bytes_ = 0;
   uint32_t requests_ = 0;
 

@@ -26,7 +26,8 @@ std::optional<Time> NotBefore(const Request& request) {
   return std::nullopt;
 }
 
-// A full disk still takes deletes across regions, and the rest of what has been decided.
+// A full disk still takes deletes across regions, the rest of what has been decided, and what
+// keeps feeds moving, since that is how their history goes.
 bool Grows(const Request& request, const std::deque<storage::Effect>& effects,
            size_t first_effect) {
   if (const mvcc::Command* step = StepOf(request)) return mvcc::MayGrow(*step);
@@ -42,6 +43,7 @@ bool Grows(const Request& request, const std::deque<storage::Effect>& effects,
     return lock != nullptr && lock->may_grow;
   };
   return Opening<Unlock>(request) == nullptr && Opening<SetTerms>(request) == nullptr &&
+         Opening<Reap>(request) == nullptr &&
          (std::any_of(effects.begin() + static_cast<ptrdiff_t>(first_effect), effects.end(),
                       is_growth) ||
           std::ranges::any_of(request.commands, foretells_growth));
@@ -165,10 +167,12 @@ void WriteQueue::Serve(Batch batch, Draft& draft, int fullness) {
     if (verdict == Turnstile::Verdict::kRefuse) request.status = Locked();
 
     const size_t first_effect = draft.effects().size();
+    const int64_t bytes_before = draft.bytes();
     if (request.status.ok()) request.status = EvaluateRequest(request, draft, reply_bytes);
     draft.Borrow({});
     if (request.status.ok()) {
-      request.status = recorder_->Note(request, first_effect, 2 * log_.max_write_bytes());
+      const int64_t room = log_.max_write_bytes() - (draft.bytes() - bytes_before);
+      request.status = recorder_->Note(request, first_effect, room);
     }
     if (request.status.ok()) {
       NoteEffects(draft, first_effect);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,6 +19,8 @@ namespace ebbkv::mysql {
 
 // Bytes that no character set applies to. A plain string_view is UTF-8.
 struct Bytes {
+  bool operator==(const Bytes&) const = default;
+
   std::string_view bytes;
 };
 // The first is NULL. It borrows its bytes.

@@ -138,7 +138,8 @@ absl::StatusOr<DroppedKeyspace> Keyspaces::FindDropped(uint32_t id) const {
   ABSL_RETURN_IF_ERROR(read.status);
   if (!read.results[0].found) return absl::NotFoundError(absl::StrCat("keyspace ", id, " is gone"));
   ByteReader record(read.results[0].value);
-  const Time at = FromUnixMillis(record.Read<int64_t>());
+  const Time stored_at = read.results[0].deadline.value_or(Time()) - DroppedKeyspace::kKeptFor;
+  const Time at = std::max(FromUnixMillis(record.Read<int64_t>()), stored_at);
   return DroppedKeyspace{std::string(record.rest()), at};
 }
 
@@ -248,7 +249,7 @@ absl::Status Keyspaces::Drop(std::string_view name) {
 
   // A full disk takes only deletes, and a node alone needs no count to learn of its own drop.
   change.commands.emplace_back(kv::Erase{RecordKey(keyspace.id)});
-  Time dropped_at = Time::max();
+  Time dropped_at;
   if (node_.alone()) {
     change.commands.emplace_back(kv::DeleteRange{Keyspace::RawV2(keyspace.id).Range()});
     change.commands.emplace_back(kv::DeleteRange{Keyspace::TxnV2(keyspace.id).Range()});

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <utility>
 
+#include "storage/feed_terms.h"
+
 namespace ebbkv::storage {
 namespace {
 
@@ -34,6 +36,17 @@ bool MayContain(const KeyRange& range, std::string_view key_start) {
   const bool end_is_exact = range.end.size() <= key_start.size() && !range.end.ends_with('\0');
   const int to_end = Compare(key_start, range.end);
   return Compare(key_start, range.begin) >= 0 && (end_is_exact ? to_end < 0 : to_end <= 0);
+}
+
+bool MayContainChanges(const KeyRange& range, std::string_view key_start) {
+  constexpr size_t kLaneBytes = TableSummary::kLaneStartBytes;
+  const std::string_view lane = range.begin;
+  const bool is_by_stamp =
+      range.end.starts_with(lane) && range.end.size() == lane.size() + sizeof(Stamp);
+  if (!is_by_stamp) return MayContain(range, key_start.substr(0, kLaneBytes));
+  if (lane.size() <= kLaneBytes) return MayContain(range, key_start);
+  return key_start.starts_with(lane.substr(0, kLaneBytes)) &&
+         key_start.substr(kLaneBytes) < std::string_view(range.end).substr(lane.size());
 }
 
 // Scales the samples to the table's true size, so that a table with all of them hidden is all dead.
@@ -76,8 +89,10 @@ class NewerTables {
       const auto& sample = summary.samples[i];
       const auto key = keys_.find(sample.key_hash);
       std::optional<Hider> hider = key == keys_.end() ? std::nullopt : key->second;
+      const std::string_view start = summary.KeyStartOf(sample);
+      const auto may_contain = start.starts_with(kChangesClass) ? MayContainChanges : MayContain;
       for (const auto& [range, deleter] : overlapping) {
-        if (MayContain(*range, summary.KeyStartOf(sample))) hider = Combine(hider, deleter);
+        if (may_contain(*range, start)) hider = Combine(hider, deleter);
       }
       if (!hider) continue;
       const int64_t bytes = std::llround(static_cast<double>(sample.weight) * scale);

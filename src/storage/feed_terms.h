@@ -16,6 +16,8 @@ namespace ebbkv::storage {
 inline constexpr char kTermsClass = 15;
 inline constexpr char kChangesClass = 16;
 inline constexpr char kAlarmsClass = 17;
+// The key of a record of changes is its lane, and then so many bytes that begin with its stamp.
+inline constexpr size_t kPositionBytes = 28;
 
 // The keys that one feed follows, raw and transactional.
 struct Scope {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "storage/collectable.h"
+#include "storage/feed_terms.h"
 
 namespace ebbkv::storage {
 namespace {
@@ -148,6 +149,11 @@ void TableSummarizer::AddPut(std::string_view key, const Record& record, uint64_
                                 std::max(bytes, TableSummary::kSampleBytes),
                                 collectable ? collectable : record.deadline};
     key.copy(sample.key_start.data(), sample.key_start.size());
+    if (key.starts_with(kChangesClass) &&
+        key.size() > TableSummary::kLaneStartBytes + kPositionBytes) {
+      key.copy(&sample.key_start[TableSummary::kLaneStartBytes], sizeof(Stamp),
+               key.size() - kPositionBytes);
+    }
     summary_.samples.push_back(sample);
     sampled_keys_.Add(hash, sequence);
   } else if (sampled_keys_.Contains(hash)) {

@@ -34,6 +34,9 @@ struct TableSummary : Tally {
   static constexpr int64_t kSampleBytes = 256 * kKiB;
 
   static constexpr size_t kShortStartBytes = 8;
+  // A feed's history is deleted by stamp, which comes after a lane of any length. So the sample of
+  // such a record has no more than this of the lane, and then the stamp.
+  static constexpr size_t kLaneStartBytes = 24;
 
   struct Sample {
     uint64_t key_hash;

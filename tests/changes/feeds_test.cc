@@ -323,9 +323,11 @@ TEST_F(FeedsTest, EventsAloneGiveTheKeysWhateverHappens) {
 
 TEST_F(FeedsTest, AStandbyRefusesChangesThatComeTooLateAndKeepsKeysItMayYetHearOf) {
   Standby standby(node(), service().courier());
-  v1::StandbySource source;
-  source.set_start_ms(ToUnixMillis(node().Now()));
-  ASSERT_OK(standby.Follow(source, absl::OkStatus));
+  v1::Writer writer;
+  writer.set_epoch(1);
+  writer.set_as_standby(true);
+  writer.set_passed_ms(ToUnixMillis(node().Now()));
+  ASSERT_OK(standby.Follow(writer, absl::OkStatus));
   v1::Application application;
   application.set_expires_ms(ToUnixMillis(node().Now() + 2s));
   const Time deadline = node().Now() + 5s;
@@ -335,11 +337,49 @@ TEST_F(FeedsTest, AStandbyRefusesChangesThatComeTooLateAndKeepsKeysItMayYetHearO
   Idle(2min);
   CompactAll();
   EXPECT_EQ(Run("GET k"), "v");
-  ASSERT_OK(standby.Advance(deadline));
+  writer.set_passed_ms(ToUnixMillis(deadline));
+  ASSERT_OK(standby.Advance(writer));
   EXPECT_EQ(Run("GET k"), "(nil)");
   Run("SET k newer");
   EXPECT_TRUE(absl::IsAborted(standby.Apply(application)));
   EXPECT_EQ(Run("GET k"), "newer");
+}
+
+TEST_F(FeedsTest, AWriterShutsOutTheOneBeforeItAndWaitsForItsCallsToExpire) {
+  Standby standby(node(), service().courier());
+  const auto follow = [&](uint64_t epoch) {
+    v1::Application application;
+    application.mutable_writer()->set_epoch(epoch);
+    application.set_expires_ms(ToUnixMillis(node().Now() + 1h));
+    kv::Change{kv::Change::Kind::kPut, "\1k", absl::StrCat(epoch)}.AppendTo(
+        *application.mutable_changes());
+    CHECK_OK(standby.Follow(application.writer(), absl::OkStatus));
+    return application;
+  };
+  const v1::Application old = follow(1);
+  const v1::Application next = follow(2);
+  EXPECT_TRUE(absl::IsAborted(standby.Apply(next)));
+  clock.Advance(Standby::kLease);
+  ASSERT_OK(standby.Apply(next));
+  EXPECT_TRUE(absl::IsFailedPrecondition(standby.Apply(old)));
+  EXPECT_TRUE(absl::IsFailedPrecondition(standby.Follow(old.writer(), absl::OkStatus)));
+  EXPECT_EQ(Run("GET k"), "2");
+}
+
+TEST_F(FeedsTest, AKeyThatNoLongerNeedsItsAlarmTakesItAway) {
+  Start(/*expirations=*/true);
+  Run("SET a v EX 900\nDEL a\nSET b v EX 900\nPERSIST b\nSET c v EX 900\nEXPIRE c 1");
+  EXPECT_EQ(CountStored(storage::kAlarmsClass), 1);
+}
+
+TEST_F(FeedsTest, AFullDiskDoesNotStopTheWatermark) {
+  Start(/*expirations=*/true);
+  Run("SET renewed v EX 1\nEXPIRE renewed 100\nSET lapsed v EX 2");
+  Next();
+  disk.SetFreeBytes(3 * kMiB);
+  EXPECT_THAT(Run("SET other v"), testing::HasSubstr("full"));
+  Pass(3s);
+  EXPECT_EQ(Next(), "EXPIRE lapsed=v");
 }
 
 }  // namespace

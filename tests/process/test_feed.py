@@ -25,8 +25,14 @@ def test_each_kind_of_change_is_an_event(node, client, tools, start_feed):
     first, binary, persisted, renamed, old, counted, flushed = feed.changes(7)
 
     assert first | {"stamp": 0, "id": 0, "time_ms": 0} == {
-        **{"type": "put", "keyspace": "redis-0", "key": "k", "value": "vé\n"},
-        **{"deadline_ms": FAR_MS, "stamp": 0, "id": 0, "time_ms": 0},
+        "type": "put",
+        "keyspace": "redis-0",
+        "key": "k",
+        "value": "vé\n",
+        "deadline_ms": FAR_MS,
+        "stamp": 0,
+        "id": 0,
+        "time_ms": 0,
     }
     assert first["time_ms"] == int(first["stamp"]) >> 18
     assert (binary["key_base64"], binary["value_base64"]) == ("/wA=", "AA==")
@@ -146,6 +152,23 @@ def test_a_snapshot_has_every_keyspace_and_comes_once(node, client, tools, start
     later = feed.start().changes(6)[3:]
     assert brief(later) == ["put j=late", "delete_range ", "delete_range "]
     assert {event["keyspace"] for event in later} == {"named"}
+
+
+def test_a_feed_of_one_keyspace_ends_after_its_drop(node, tools, start_feed):
+    tools.text("keyspace", "create", "named")
+    feed = start_feed(node, "--keyspace", "named")
+    tools.text("keyspace", "drop", "named")
+    tools.text("keyspace", "create", "named")
+    assert "has been dropped" in feed.failure()
+    assert brief(feed.events()) == ["delete_range "] * 2
+    assert "add --restart" in error_of(tools.run("feed", "--name", "test", "--keyspace", "named"))
+
+
+def test_the_copy_for_feeds_counts_against_a_clusters_limit_on_a_write(cluster, start_feed):
+    start_feed(cluster[1])
+    value = "v" * (6 << 20)
+    reply = cluster[1].connect().call("MSET", *(word for key in "abc" for word in (key, value)))
+    assert "feeds would need another" in reply.text
 
 
 def test_the_largest_values_and_requests_pass(node, client, start_feed):

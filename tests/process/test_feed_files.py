@@ -19,7 +19,7 @@ def changes(tmp_path):
 
 
 def rotating(directory):
-    return f"file://{directory}?rotate-size=4KiB"
+    return f"{directory}?rotate-size=4KiB"
 
 
 def test_files_rotate_and_a_new_run_mends_a_torn_end(node, client, start_feed, changes):
@@ -131,6 +131,8 @@ def test_a_restore_that_could_not_be_exact_changes_nothing(history, start_node, 
     whole = files[-3].read_bytes()
     files[-3].write_bytes(whole.replace(b'"value"', b"\0\0\0", 1))
     assert f"{files[-3]} is damaged" in refusal(changes)
+    files[-3].write_bytes(whole[:-9])
+    assert "copy it again" in refusal(changes)
     assert exported(target) == {}
 
     # What ended before the backup is not needed.

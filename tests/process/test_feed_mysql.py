@@ -1,6 +1,7 @@
 """A feed into a real MariaDB: as one table of keys, and as rows of their own tables."""
 
 import json
+import signal
 
 import pytest
 
@@ -106,3 +107,35 @@ def test_changes_to_row_keys_change_the_rows(node, client, tools, server, start_
     assert ([count(table) for table in TABLES], count("no_pk") > 0) == ([0] * len(TABLES), True)
     client.call("SET", key, json.dumps({"id` = 1; --": 1}))
     assert "is no row of shop.users" in feed.failure()
+
+
+@pytest.mark.usefixtures("migrated")
+def test_a_table_imported_later_is_followed_and_the_key_names_the_row(
+    node, client, tools, server, start_feed, tmp_path
+):
+    table = "CREATE TABLE late (id INT AUTO_INCREMENT PRIMARY KEY, n INT);"
+    server.sql(f"USE shop; {table}")
+    feed = start_feed(node, "--to", url(server, "?rows"))
+    client.call("SET", "cache:a:b", "no row")
+    feed.catch_up()
+    (tmp_path / "late.sql").write_text(f"{table} INSERT INTO late VALUES (1, 1);")
+    tools.text("import", tmp_path / "late.sql", "--database", "shop")
+    client.call("SET", "shop:late:7", '{"n": 2}')
+    feed.catch_up()
+    client.call("SET", "shop:late:7", '{"id": 1, "n": 3}')
+    assert "differ in id" in feed.failure()
+    assert server.sql("SELECT * FROM shop.late") == [["1", "1"], ["7", "2"]]
+
+
+def test_a_second_process_waits_for_the_connection_of_the_first(node, client, server, start_feed):
+    server.sql("CREATE DATABASE db")
+    first = start_feed(node, "--to", url(server, "db"))
+    first.catch_up()
+    first.process.send_signal(signal.SIGSTOP)
+    second = start_feed(node, "--to", url(server, "db"))
+    client.call("SET", "k", "v")
+    second.until(lambda: "still connected" in second.record()["trouble"], "it waits")
+    first.process.send_signal(signal.SIGCONT)
+    assert "has taken feed test over" in first.failure()
+    second.catch_up()
+    assert server.sql("SELECT `key`, value FROM db.test") == [["k", "v"]]

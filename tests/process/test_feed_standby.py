@@ -1,5 +1,7 @@
 """Another cluster as a feed's sink."""
 
+import shutil
+
 from harness import OK, Tools, wait_until
 from harness.feed import Feed
 from process.bulk import FAR_MS, exported
@@ -92,3 +94,20 @@ def test_a_standby_that_is_down_is_waited_for(start_node, certificates, tmp_path
         feed.catch_up()
         assert feed.record()["trouble"] == ""
     assert exported(Tools(standby, *certificates.client_flags)) == {b"k": (b"v", None)}
+
+
+def test_a_standby_that_lost_its_data_is_noticed(node, client, start_node, start_feed):
+    standby = start_node()
+    standby.keep_ports()
+    feed = start_feed(node, *to(standby))
+    client.call("SET", "a", "1")
+    feed.catch_up()
+    standby.kill()
+    shutil.rmtree(standby.data)
+    standby.start()
+    assert "--restart --snapshot" in feed.failure()
+    assert "--restart --snapshot" in feed.start().failure()
+    feed.start("--restart", "--snapshot").catch_up()
+    assert exported(Tools(standby)) == {b"a": (b"1", None)}
+    refused = Tools(standby).run("feed", "--name", "chained", "--expirations")
+    assert "from its source" in error_of(refused)

@@ -1,6 +1,7 @@
 #include "storage/reclaim_plan.h"
 
 #include "absl/strings/str_format.h"
+#include "storage/feed_terms.h"
 #include "support/basics.h"
 
 namespace ebbkv::storage {
@@ -69,6 +70,38 @@ class ReclaimPlanTest : public testing::Test {
 TEST_F(ReclaimPlanTest, LeavesDeadBytesThatTheSlackCovers) {
   Add(6, {{0, 90}, {90, 10, kStart}});
   EXPECT_FALSE(PlanAt(1h).job);
+}
+
+TEST(CensusTest, OnlyTheHistoryThatFeedsHavePassedIsDeadHoweverLongItsLane) {
+  for (const size_t lane_bytes : {10, 24, 25, 100}) {
+    const std::string lane = kChangesClass + std::string(lane_bytes - 1, 'r');
+    const auto from = [&](uint64_t stamp) {
+      std::string key = lane;
+      AppendBigEndian(key, stamp);
+      return key;
+    };
+    const auto dead_mib_after = [&](const KeyRange& deleted) {
+      SampledKeys sampled;
+      TableSummarizer history(sampled);
+      for (uint64_t stamp = 0; stamp < 10; ++stamp) {
+        history.AddPut(from(stamp) + std::string(kPositionBytes - 8, 'p'), {std::string(kMiB, 'x')},
+                       1);
+      }
+      TableSummarizer deletion(sampled);
+      deletion.AddDeleteRange(deleted, 2);
+      const auto table = [](uint64_t number, TableSummarizer& summarizer) {
+        return Table{.number = number,
+                     .smallest_key = "\1",
+                     .largest_key = "\x20",
+                     .summary = std::make_shared<TableSummary>(summarizer.Finish())};
+      };
+      WriteTimeline timeline;
+      timeline.Note(0, kStart, 30s);
+      return Census({table(2, deletion), table(1, history)}, timeline, {}).Dead(kStart + 1h) / kMiB;
+    };
+    EXPECT_EQ(dead_mib_after({lane, from(3)}), 3) << lane_bytes;
+    EXPECT_EQ(dead_mib_after(KeyRange::WithPrefix(lane)), 10) << lane_bytes;
+  }
 }
 
 TEST_F(ReclaimPlanTest, ActsHalfwayToTheDeadline) {
