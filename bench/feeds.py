@@ -17,7 +17,8 @@ from bench.settings import HOST, Settings, progress
 CLIENTS = 50
 PIPELINES = (1, 16)
 NO_FEED, FEED, CAPTURE, WATCH = "No feed", "Feed", "Feed, stopped", "Feed with expirations"
-TURN_SECONDS = 4
+# Long enough for the memtables to be flushed without a feed too.
+TURN_SECONDS = 10
 LAG_SECONDS = 20
 RECOVERY_SECONDS = 15
 LONG_LIVED_KEYS = 1_000_000

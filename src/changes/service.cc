@@ -17,8 +17,10 @@ namespace {
 
 constexpr Millis kExpiryPeriod{50};
 constexpr Millis kTendingPeriod{1000};
-// Each trim leaves a deleted range for each region, which readers have to look at.
-constexpr int kTendingsPerTrim = 5;
+// History that is deleted before a flush is never written to a table. But each trim leaves a
+// deleted range for each region, which readers have to look at.
+constexpr int64_t kTrimsPerTending = 16;
+constexpr int64_t kMaxTendingsPerTrim = 10;
 
 constexpr int64_t kPageBytes = 4 * kMiB;
 constexpr int64_t kRegionPageBytes = 2 * kMiB;
@@ -84,9 +86,14 @@ absl::Status Accept(const KeyRange& /*places*/, kv::Request& /*answer*/) {
 void Service::StartUpkeep() {
   expiring_.emplace("ebbkv-expire", kExpiryPeriod, [this] { Expire(); });
   // What fails here is for want of a leader, which status reports.
-  tending_.emplace("ebbkv-feeds", kTendingPeriod, [this, round = 0]() mutable {
-    round = (round + 1) % kTendingsPerTrim;
-    if (!node_.AwaitsTime()) Tend(/*trims=*/round == 0).IgnoreError();
+  tending_.emplace("ebbkv-feeds", kTendingPeriod, [this, untrimmed = int64_t{0}]() mutable {
+    if (node_.AwaitsTime()) return;
+    const std::vector<kv::LedRegion> led = led_();
+    const int64_t regions = std::ranges::count_if(
+        led, [](const kv::LedRegion& region) { return region.outlook.has_history; });
+    const bool trims = ++untrimmed >= std::min(regions / kTrimsPerTending, kMaxTendingsPerTrim);
+    if (trims) untrimmed = 0;
+    keeper_.Tend(led, trims).IgnoreError();
   });
 }
 
