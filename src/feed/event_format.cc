@@ -103,8 +103,9 @@ bool ParseJson(simdjson::dom::parser& parser, std::string_view line, Event& even
   if (parser.parse(line.data(), line.size()).get(fields) != simdjson::SUCCESS) return false;
   event.Clear();
   for (const auto [name, value] : fields) {
-    if (value.is_string() && !TakeText(name, value.get_string().value_unsafe(), event))
+    if (value.is_string() && !TakeText(name, value.get_string().value_unsafe(), event)) {
       return false;
+    }
     if (value.is_int64()) TakeNumber(name, value.get_int64().value_unsafe(), event);
     if (value.is_bool()) TakeFlag(name, value.get_bool().value_unsafe(), event);
   }

@@ -116,8 +116,9 @@ class KafkaSink final : public Sink {
  private:
   // These two are called while we poll.
   static void OnError(rd_kafka_t* /*producer*/, int code, const char* reason, void* sink) {
-    if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+    if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
       static_cast<KafkaSink*>(sink)->reason_ = reason;
+    }
   }
 
   static void OnDelivery(rd_kafka_t* /*producer*/, const rd_kafka_message_t* message,

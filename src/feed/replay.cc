@@ -88,8 +88,9 @@ class Coverage {
     if (event.type() != Event::HEADER || header.sequence() != file.sequence) {
       return refusal(" lacks its header; give the files as the feed wrote them");
     }
-    if (header.version() > kFileVersion)
+    if (header.version() > kFileVersion) {
       return refusal(" is of a newer version; use a newer ebbkv");
+    }
     if (header.cluster() != manifest_.cluster_id) {
       return refusal(" is from another cluster than the backup; give the files of that one's feed");
     }

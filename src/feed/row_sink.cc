@@ -99,7 +99,7 @@ class RowSink final : public MysqlSink {
     if (origin == nullptr) return absl::OkStatus();
     ABSL_RETURN_IF_ERROR(Describe(*origin));
     const auto key = std::span(parts).subspan(2);
-    const absl::Status status =
+    absl::Status status =
         event.type() == Event::PUT ? Put(*origin, key, event.value()) : Delete(*origin, key);
     if (status.ok() || MayPass(status)) return status;
     return absl::InvalidArgumentError(absl::StrCat("key '", absl::Utf8SafeCHexEscape(event.key()),

@@ -3,6 +3,7 @@
 #include "base/memcomparable.h"
 #include "base/numbers.h"
 #include "base/password.h"
+#include "base/url.h"
 #include "support/basics.h"
 
 namespace ebbkv {
@@ -84,6 +85,19 @@ TEST(MemcomparableTest, OtherBytesAreRefused) {
   for (const std::string& bytes : std::vector<std::string>{
            "", "abc", "12345678\xff", "12345678\xfa", "12345678\x01", ToMemcomparable("a") + "x"}) {
     EXPECT_EQ(FromMemcomparable(bytes), std::nullopt) << bytes;
+  }
+}
+
+TEST(UrlTest, HasItsPartsDecodedAndKeepsItsSecrets) {
+  Url url = ValueOrDie(Url::Parse("Kafka://a%20b:p@s%2F:s@h:1,[::1]:2/t%3F?Key=x=%26&flag&"));
+  EXPECT_EQ(url.password, "p@s/:s");
+  EXPECT_EQ(url.ToPublicString(), "kafka://a b@h:1,[::1]:2/t?");
+  EXPECT_EQ(url.Take("key"), "x=&");
+  EXPECT_THAT(url.CheckAllTaken("key").message(), testing::HasSubstr("no setting 'flag'"));
+  for (const char* bad : {"h:1", "m://u:se/cret@h", "m://u:se?cret@h", "m://u:se%cret@h"}) {
+    const absl::Status status = Url::Parse(bad).status();
+    EXPECT_TRUE(absl::IsInvalidArgument(status)) << bad;
+    EXPECT_THAT(status.message(), testing::Not(testing::HasSubstr("cret")));
   }
 }
 

@@ -81,6 +81,23 @@ class FeedsTest : public txn::TxnTest {
     feeds().Expire();
   }
 
+  void WriteAtRandom() {
+    const auto below = [&](int bound) { return static_cast<int>(random() % bound); };
+    for (int step = 0; step < 20; ++step) {
+      const std::string key = absl::StrCat("k", below(12));
+      const int ttl = 1000 * (1 + below(20));
+      const std::array commands = {absl::StrCat("SET ", key, " ", step, " PX ", ttl),
+                                   absl::StrCat("SET ", key, " ", step),
+                                   absl::StrCat("PEXPIRE ", key, " ", ttl),
+                                   absl::StrCat("INCR ", key),
+                                   absl::StrCat("DEL ", key),
+                                   absl::StrCat("RENAME ", key, " k", below(12))};
+      Run(below(200) == 0 ? "FLUSHDB" : commands.at(below(commands.size())));
+      if (below(3) == 0) clock.Advance(1s);
+      if (below(20) == 0) Pass(0ms);
+    }
+  }
+
   Stamp watermark() const { return Stamp(request_.settled()); }
 
   int CountStored(char key_class) {
@@ -285,21 +302,8 @@ TEST_F(FeedsTest, RemovingTheLastFeedLeavesNoHistoryAndLetsKeysGo) {
 TEST_F(FeedsTest, EventsAloneGiveTheKeysWhateverHappens) {
   Start(/*expirations=*/true);
   std::map<std::string, std::string> mirror;
-  const auto below = [&](int bound) { return static_cast<int>(random() % bound); };
   for (int round = 0; round < 60; ++round) {
-    for (int step = 0; step < 20; ++step) {
-      const std::string key = absl::StrCat("k", below(12));
-      const int ttl = 1000 * (1 + below(20));
-      const std::array commands = {absl::StrCat("SET ", key, " ", step, " PX ", ttl),
-                                   absl::StrCat("SET ", key, " ", step),
-                                   absl::StrCat("PEXPIRE ", key, " ", ttl),
-                                   absl::StrCat("INCR ", key),
-                                   absl::StrCat("DEL ", key),
-                                   absl::StrCat("RENAME ", key, " k", below(12))};
-      Run(below(200) == 0 ? "FLUSHDB" : commands.at(below(commands.size())));
-      if (below(3) == 0) clock.Advance(1s);
-      if (below(20) == 0) Pass(0ms);
-    }
+    WriteAtRandom();
     if (round % 10 == 3) CompactAll();
     if (round % 10 == 7) CutPower();
     Pass(800ms);

@@ -92,7 +92,7 @@ TEST(CensusTest, OnlyTheHistoryThatFeedsHavePassedIsDeadHoweverLongItsLane) {
       const auto table = [](uint64_t number, TableSummarizer& summarizer) {
         return Table{.number = number,
                      .smallest_key = "\1",
-                     .largest_key = "\x20",
+                     .largest_key = "z",
                      .summary = std::make_shared<TableSummary>(summarizer.Finish())};
       };
       WriteTimeline timeline;
