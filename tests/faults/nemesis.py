@@ -29,6 +29,7 @@ class Nemesis:
         # if they did not show it at once.
         self._bad_clock = self._random.choice(list(cluster.nodes))
         self._shift = 0
+        self._refusal = ""  # Of the last region command.
 
     def run_each_fault(self) -> None:
         """In a random order, with the bad clock stepping before each."""
@@ -86,12 +87,19 @@ class Nemesis:
         self._await("expiry", 150)
 
     def _split(self) -> None:
-        self._operate(lambda: ("split", "--key", self._random.choice(string.ascii_lowercase[1:])))
+        self._operate(lambda: ("split", "--key", self._any_key()))
 
     def _merge(self) -> None:
-        if len(self._cluster.regions()) < 3:
-            self._split()
-        self._operate(lambda: ("merge", self._random.choice(self._cluster.regions()[:-1])["id"]))
+        def choose() -> tuple[object, ...]:
+            # On a fast machine, the clients can keep every pair too busy to be merged.
+            if len(self._cluster.regions()) < 3 or "hot region" in self._refusal:
+                self._cluster.tools.run("region", "split", "--key", self._any_key())
+            return "merge", self._random.choice(self._cluster.regions()[:-1])["id"]
+
+        self._operate(choose)
+
+    def _any_key(self) -> str:
+        return self._random.choice(string.ascii_lowercase[1:])
 
     def _transfer(self) -> None:
         def choose() -> tuple[object, ...]:
@@ -105,16 +113,15 @@ class Nemesis:
 
     def _operate(self, choose: Callable[[], tuple[object, ...]]) -> None:
         """Tries `ebbkv region` commands until one succeeds. A busy region may refuse."""
-        errors = []
 
         def attempt() -> bool:
             command = choose()
             result = self._cluster.tools.run("region", *command)
             self._say(*command, result.stderr.strip())
-            errors.append(result.stderr)
+            self._refusal = result.stderr
             return result.returncode == 0
 
-        wait_until(attempt, lambda: f"a region command succeeds: {errors[-1]}", interval=0.2)
+        wait_until(attempt, lambda: f"a region command succeeds: {self._refusal}", interval=0.2)
 
     def _set_clock(self, clock: str) -> None:
         self._say(clock, "on node", self._bad_clock)
