@@ -234,6 +234,76 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Feeds" }
         default: { $ref: "#/components/responses/Error" }
+  /syncs:
+    get:
+      operationId: listSyncs
+      summary: Syncs from MySQL, and how far each has come
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Syncs" }
+        default: { $ref: "#/components/responses/Error" }
+  /syncs/tables:
+    get:
+      operationId: listSyncTables
+      summary: A page of a sync's tables, and the keys that each becomes
+      description: In order of source, database and table.
+      parameters:
+        - name: name
+          in: query
+          required: true
+          description: The sync's.
+          schema: { type: string }
+        - name: after
+          in: query
+          description: The `next` of the page before.
+          schema: { $ref: "#/components/schemas/Bytes" }
+        - name: limit
+          in: query
+          schema: { type: integer, minimum: 1, maximum: 1000, default: 100 }
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/SyncTables" }
+        default: { $ref: "#/components/responses/Error" }
+  /syncs/pause:
+    post:
+      operationId: pauseSync
+      summary: Begin to pause a sync
+      description: It may still write while it is `pausing`. The pause outlasts its process.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SyncName" }
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Done" }
+        default: { $ref: "#/components/responses/Error" }
+  /syncs/resume:
+    post:
+      operationId: resumeSync
+      summary: Let a paused sync go on
+      description: This starts no process.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SyncName" }
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Done" }
+        default: { $ref: "#/components/responses/Error" }
   /keys/scan:
     post:
       operationId: scanKeys
@@ -712,6 +782,114 @@ components:
         feeds:
           type: array
           items: { $ref: "#/components/schemas/Feed" }
+    SyncSource:
+      description: As its process last reported it.
+      type: object
+      required:
+        - name
+        - address
+        - phase
+        - position
+        - gtid
+        - lag_ms
+        - rows
+        - tables
+        - tables_to_copy
+        - copied_rows
+        - trouble
+      properties:
+        name:
+          description: Empty if it is the only source, and has no name.
+          type: string
+        address: { type: string }
+        phase:
+          description: Current only while the sync is running.
+          enum: [connecting, copying, following]
+        position:
+          description: The binlog's file and offset, up to which the copied tables have all. Empty at first.
+          type: string
+          examples: ["binlog.000002:1234"]
+        gtid: { type: string, description: Empty if it is not known. }
+        lag_ms: { type: integer }
+        rows:
+          { type: integer, description: Row changes applied from the binlog. }
+        tables: { type: integer, description: All that the rules take. }
+        tables_to_copy: { type: integer }
+        copied_rows:
+          description: Of the copy that is under way, or of the last.
+          type: integer
+        trouble: { type: string, description: What holds it up. }
+    Sync:
+      type: object
+      required:
+        [name, state, keyspace, process, error, lag_ms, updated_ms, sources]
+      properties:
+        name: { type: string }
+        state:
+          description: >-
+            It is pausing until its process has stopped writing, stopped while it has no process
+            and is not paused, and failed if its last process ended with an error.
+          enum: [running, pausing, paused, stopped, failed]
+        keyspace:
+          description: As `--keyspace` names it, so `redis-0` is what `/keyspaces` calls `v1.default`.
+          type: string
+        process:
+          { type: string, description: The one that runs it or last did. }
+        error: { type: string, description: Empty unless it has failed. }
+        lag_ms: { type: integer, description: The largest of its sources'. }
+        updated_ms:
+          { type: integer, description: When its process last reported. }
+        sources:
+          type: array
+          items: { $ref: "#/components/schemas/SyncSource" }
+    Syncs:
+      type: object
+      required: [syncs]
+      properties:
+        syncs:
+          type: array
+          items: { $ref: "#/components/schemas/Sync" }
+    SyncName:
+      type: object
+      required: [name]
+      properties:
+        name: { type: string }
+    SyncTable:
+      type: object
+      required: [source, database, table, state, prefix, merged, key, rules]
+      properties:
+        source: { type: string, description: The name of its source. }
+        database: { type: string }
+        table: { type: string }
+        state:
+          description: It is copying also while it waits for its turn.
+          enum: [copying, copied]
+        prefix:
+          description: What its keys begin with. Empty if it has had none.
+          type: string
+          examples: ["shop:orders:"]
+        merged:
+          { type: boolean, description: Other tables have that prefix too. }
+        key:
+          description: The columns that make the rest of a key.
+          type: array
+          items: { type: string }
+        rules:
+          description: Those that apply to it.
+          type: array
+          items:
+            { type: string, examples: [expire shop.sessions=created_at+30d] }
+    SyncTables:
+      type: object
+      required: [tables, next]
+      properties:
+        tables:
+          type: array
+          items: { $ref: "#/components/schemas/SyncTable" }
+        next:
+          description: Null at the end. A page before that may be short, or even empty.
+          type: [string, "null"]
+          contentEncoding: base64
     Job:
       description: The bytes, the rate and the keys are of its current phase.
       type: object

@@ -185,3 +185,50 @@ groups:
           remedy: >-
             Start it again as before, but as `ebbkv feed --restart --snapshot`, or run
             `ebbkv feed remove NAME`.
+
+  # A node that is cut off repeats what it last read of a sync, and so takes a running one for
+  # stopped, with a growing lag. These rules believe the other nodes.
+  - name: ebbkv-syncs
+    rules:
+      - alert: EbbKVSyncFailed
+        expr: >-
+          max by (cluster, sync) (ebbkv_sync_state{job="ebbkv", state="failed"}) == 1
+          unless on (cluster, sync) ebbkv_sync_state{job="ebbkv", state="running"} == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Sync {{ $labels.sync }} of {{ $labels.cluster }} has failed, and its keys go stale"
+          remedy: >-
+            `ebbkv sync list` shows the error. Mend its cause, and start the sync again as before.
+            If it is no longer needed, run `ebbkv sync remove NAME`.
+
+      - alert: EbbKVSyncStopped
+        expr: min by (cluster, sync) (ebbkv_sync_state{job="ebbkv", state="stopped"}) == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Sync {{ $labels.sync }} of {{ $labels.cluster }} has no process, and its keys go stale"
+          remedy: >-
+            Start it again as before, while its sources still have their binlogs. If it is meant
+            to rest, run `ebbkv sync pause NAME`, or `ebbkv sync remove NAME` if that is for good.
+
+      # It looks back for `running`, so that a process which keeps restarting counts too.
+      # A copy may take hours, and is left alone while it gets on.
+      - alert: EbbKVSyncLagging
+        expr: >-
+          min by (cluster, sync, source) (ebbkv_sync_lag_seconds{job="ebbkv"}) > 60
+          and on (cluster, sync) max_over_time(ebbkv_sync_state{job="ebbkv", state="running"}[2m]) == 1
+          unless on (cluster, sync, source) (
+          ebbkv_sync_phase{job="ebbkv"} == 1 and changes(ebbkv_sync_copied_rows{job="ebbkv"}[30m]) > 0)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Sync {{ $labels.sync }} of {{ $labels.cluster }} is {{ $value | humanizeDuration }}
+            behind {{ or $labels.source "its source" }}
+          remedy: >-
+            `ebbkv sync list` shows what holds it up. See that it can reach the source and the
+            cluster, and that the cluster takes writes.

@@ -293,3 +293,76 @@ tests:
                 Start it again as before, but as `ebbkv feed --restart --snapshot`, or run
                 `ebbkv feed remove NAME`.
       - {eval_time: 20m, alertname: EbbKVFeedLost}
+
+  - name: A sync alerts when it has failed or stopped, but not on the word of a node that is cut off
+    interval: 1m
+    input_series:
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="broken", state="failed"}', values: 1x2}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="broken", state="stopped"}', values: 0x2}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="cut", sync="broken", state="stopped"}', values: 1x2}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="gone", state="stopped"}', values: 1x2}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="b", sync="gone", state="stopped"}', values: 1x2}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="gone", state="failed"}', values: 0x2}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="mended", state="running"}', values: 1x2}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="cut", sync="mended", state="failed"}', values: 1x2}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="well", state="stopped"}', values: 0x2}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="cut", sync="well", state="stopped"}', values: 1x2}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: EbbKVSyncFailed}
+      - eval_time: 1m
+        alertname: EbbKVSyncFailed
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: c, sync: broken}
+            exp_annotations:
+              summary: Sync broken of c has failed, and its keys go stale
+              remedy: >-
+                `ebbkv sync list` shows the error. Mend its cause, and start the sync again as
+                before. If it is no longer needed, run `ebbkv sync remove NAME`.
+      - {eval_time: 1m, alertname: EbbKVSyncStopped}
+      - eval_time: 2m
+        alertname: EbbKVSyncStopped
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: c, sync: gone}
+            exp_annotations:
+              summary: Sync gone of c has no process, and its keys go stale
+              remedy: >-
+                Start it again as before, while its sources still have their binlogs. If it is meant
+                to rest, run `ebbkv sync pause NAME`, or `ebbkv sync remove NAME` if that is for good.
+
+  - name: A sync alerts for each source that it lags, unless it is paused or its copy gets on
+    interval: 1m
+    input_series:
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="slow", state="running"}', values: 1x5}
+      - {series: 'ebbkv_sync_lag_seconds{job="ebbkv", cluster="c", instance="a", sync="slow", source="east"}', values: 90x5}
+      - {series: 'ebbkv_sync_lag_seconds{job="ebbkv", cluster="c", instance="a", sync="slow", source="west"}', values: 1x5}
+      - {series: 'ebbkv_sync_lag_seconds{job="ebbkv", cluster="c", instance="cut", sync="slow", source="west"}', values: 900x5}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="restarting", state="running"}', values: 1 0 1 0 1 0}
+      - {series: 'ebbkv_sync_lag_seconds{job="ebbkv", cluster="c", instance="a", sync="restarting"}', values: 120x5}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="paused", state="running"}', values: 1 0x4}
+      - {series: 'ebbkv_sync_lag_seconds{job="ebbkv", cluster="c", instance="a", sync="paused"}', values: 90+60x5}
+      - {series: 'ebbkv_sync_state{job="ebbkv", cluster="c", instance="a", sync="copying", state="running"}', values: 1x5}
+      - {series: 'ebbkv_sync_lag_seconds{job="ebbkv", cluster="c", instance="a", sync="copying", source="busy"}', values: 600x5}
+      - {series: 'ebbkv_sync_phase{job="ebbkv", cluster="c", instance="a", sync="copying", source="busy"}', values: 1x5}
+      - {series: 'ebbkv_sync_copied_rows{job="ebbkv", cluster="c", instance="a", sync="copying", source="busy"}', values: 0+1000x5}
+      - {series: 'ebbkv_sync_lag_seconds{job="ebbkv", cluster="c", instance="a", sync="copying", source="stuck"}', values: 600x5}
+      - {series: 'ebbkv_sync_phase{job="ebbkv", cluster="c", instance="a", sync="copying", source="stuck"}', values: 1x5}
+      - {series: 'ebbkv_sync_copied_rows{job="ebbkv", cluster="c", instance="a", sync="copying", source="stuck"}', values: 7x5}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: EbbKVSyncLagging}
+      - eval_time: 5m
+        alertname: EbbKVSyncLagging
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: c, sync: slow, source: east}
+            exp_annotations:
+              summary: Sync slow of c is 1m 30s behind east
+              remedy: &see-what-holds-it >-
+                `ebbkv sync list` shows what holds it up. See that it can reach the source and the
+                cluster, and that the cluster takes writes.
+          - exp_labels: {severity: warning, cluster: c, sync: restarting}
+            exp_annotations:
+              summary: Sync restarting of c is 2m 0s behind its source
+              remedy: *see-what-holds-it
+          - exp_labels: {severity: warning, cluster: c, sync: copying, source: stuck}
+            exp_annotations:
+              summary: Sync copying of c is 10m 0s behind stuck
+              remedy: *see-what-holds-it

@@ -80,6 +80,11 @@ def test_a_node_alone_is_a_cluster_of_one(api):
         ("POST", "/regions/2/split", {"key": "YQ=="}, b"{}", "400 .*no query"),
         ("POST", "/keys/get", {}, b"{}", "400 .*key"),
         ("POST", "/regions/2/transfer", {}, b"{}", "400 .*node"),
+        ("GET", "/syncs/tables", {}, None, "400 .*name"),
+        ("GET", "/syncs/tables", {"name": "nosuch"}, None, "404 .*no sync 'nosuch'"),
+        ("GET", "/syncs/tables", {"name": "a", "limit": 1001}, None, "400 .*1000"),
+        ("POST", "/syncs/pause", {}, b'{"name": "nosuch"}', "404 .*no sync 'nosuch'"),
+        ("POST", "/syncs/resume", {}, b"{}", "400 .*name"),
     ],
     ids=lambda value: str(value)[:20],
 )

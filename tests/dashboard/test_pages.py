@@ -7,14 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard.api import Api
+from dashboard.looking import MARKUP, card, confirm, layout_faults, row
 from harness import Client, program, wait_until
-from harness.program import REPOSITORY
 from process.bulk import write_big_csv
 
-AXE = REPOSITORY / "web/node_modules/axe-core/axe.min.js"
 SOME_BYTES = re.compile(r"[1-9][\d.]* [KM]iB")
 SOME_RATE = re.compile(r"[1-9][\d.,]*/s")
-MARKUP = "<img src=x onerror=alert(1)>"
 
 # The spots of a canvas, in CSS pixels, that have a colour of the style sheet.
 FIND_COLOUR = """(canvas, name) => {
@@ -33,24 +31,12 @@ FIND_COLOUR = """(canvas, name) => {
 }"""
 
 
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def row(parent, head):
-    return parent.get_by_role("row", name=re.compile(rf"^{head}\b"))
-
-
 def tile(page, name):
     return page.locator(".tile", has=page.get_by_text(name, exact=True)).locator(".figure")
 
 
 def wait_for_colour(canvas, name):
     return wait_until(lambda: canvas.evaluate(FIND_COLOUR, name), f"it has the colour {name}")
-
-
-def confirm(page, verb):
-    page.get_by_role("dialog").get_by_role("button", name=verb).click()
 
 
 def insist(page, keys, news):
@@ -84,8 +70,7 @@ def test_the_jobs_page_follows_an_import(node, tools, visit, tmp_path):
     tools.run("import", bad)
     failed = page.get_by_role("row").filter(has_text="Failed")
     expect(failed).to_contain_text(re.compile(f"{re.escape(bad.name)}.*{re.escape(MARKUP)}"))
-    page.evaluate(AXE.read_text())
-    assert page.evaluate("axe.run()")["violations"] == []
+    assert layout_faults(page) == []
     assert [job["state"] for job in Api(node.http_addr).get("/jobs")["jobs"]] == ["failed", "done"]
 
 
@@ -97,8 +82,7 @@ def test_the_jobs_page_follows_a_feed(node, tools, visit, start_feed):
     expect(row(page, "logins")).to_contain_text(re.compile(r"Running<b>…, with exp.*allowed1$"))
     tools.text("feed", "pause", "logins")
     expect(row(page, "logins")).to_contain_text("Paused")
-    page.evaluate(AXE.read_text())
-    assert page.evaluate("axe.run()")["violations"] == []
+    assert layout_faults(page) == []
     assert Api(node.http_addr).get("/feeds")["feeds"][0]["state"] == "paused"
 
 
@@ -183,7 +167,6 @@ def test_keys_and_values_stay_text(playground, visit):
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_every_page_is_accessible_and_fits_a_laptop(playground, visit, theme):
     page = visit(playground[1].http, color_scheme=theme)
-    page.evaluate(AXE.read_text())
     for path, last_to_load in [
         ("", "is serving"),
         ("expiry", "rate-limits"),
@@ -194,10 +177,7 @@ def test_every_page_is_accessible_and_fits_a_laptop(playground, visit, theme):
     ]:
         page.evaluate("path => location.hash = `#/${path}`", path)
         expect(page.get_by_role("main")).to_contain_text(last_to_load)
-        violations = page.evaluate("axe.run()")["violations"]
-        assert [(one["id"], one["nodes"][0]["html"]) for one in violations] == [], path
-        too_wide = "e => e.filter(one => one.scrollWidth > one.clientWidth).length"
-        assert page.locator("html, .scrolls").evaluate_all(too_wide) == 0, path
+        assert layout_faults(page) == [], path
 
 
 def test_the_chosen_theme_outlasts_a_reload(playground, visit):

@@ -1,4 +1,7 @@
-"""The queries of the rules and the dashboard, against a healthy playground under load."""
+"""The queries of the rules and the dashboard, against a healthy playground under load.
+
+The last test stops its sync.
+"""
 
 import json
 import re
@@ -10,6 +13,8 @@ from promql import check_names
 
 from harness import OK, Client, Playground, wait_until
 from harness.feed import Feed
+from harness.mariadb import MariaDB
+from harness.sync import Sync
 
 pytestmark = pytest.mark.privileged
 
@@ -23,12 +28,31 @@ PANELS = [
 
 
 @pytest.fixture(scope="module")
-def monitoring(tmp_path_factory):
+def source(tmp_path_factory):
+    flags = ("--log-bin=binlog", "--binlog-format=ROW", "--server-id=1")
+    with MariaDB(tmp_path_factory.mktemp("mariadb"), *flags, tcp=True) as server:
+        server.sql("CREATE DATABASE shop; CREATE TABLE shop.orders (id INT PRIMARY KEY)")
+        server.sql("INSERT INTO shop.orders VALUES (1), (2), (3)")
+        yield server
+
+
+@pytest.fixture(scope="module")
+def playground(tmp_path_factory):
+    with Playground(tmp_path_factory.mktemp("playground"), "--nodes", 3, "--load") as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def sync(tmp_path_factory, source, playground):
+    flags = ("--from", source.url, "--source-name", "east")
+    with Sync(tmp_path_factory.mktemp("sync"), playground[1].grpc, *flags, name="shop") as started:
+        yield started.following()
+
+
+@pytest.fixture(scope="module")
+def monitoring(tmp_path_factory, playground, sync):
     home = tmp_path_factory.mktemp("monitoring")
-    with (
-        Playground(home, "--nodes", 3, "--load") as playground,
-        Feed(home / "feed", playground[1].grpc, "--prefix", "k"),
-    ):
+    with Feed(home / "feed", playground[1].grpc, "--prefix", "k"):
         with Client(playground[1].redis_port) as client:
             assert client.call("SET", "k", "v", "EX", 600) == OK
         with monitor(home, [node.http for node in playground.nodes.values()]) as monitoring:
@@ -37,6 +61,7 @@ def monitoring(tmp_path_factory):
                 "ebbkv_grpc_requests_total",
                 "ebbkv_keyspace_live_bytes",
                 "ebbkv_feed_lost",
+                "ebbkv_sync_rows_total",
             ):
                 twice = f"count_over_time({late}[1m]) >= 2"
                 wait_until(lambda twice=twice: monitoring.prometheus.series(twice), twice)
@@ -131,3 +156,26 @@ def test_the_check_catches_a_misspelling(prometheus, query, right, wrong):
     check_names(prometheus, query)
     with pytest.raises(AssertionError, match=r"nothing matches|no label|unknown function"):
         check_names(prometheus, query.replace(right, wrong))
+
+
+def test_each_node_reports_a_sync_and_its_end_alerts_once(monitoring, source, sync):
+    source.sql("INSERT INTO shop.orders VALUES (4), (5)")
+    for fact in (
+        'ebbkv_sync_state{sync="shop", state="running"} == 1',
+        'ebbkv_sync_rows_total{sync="shop", source="east"} == 2',
+        "ebbkv_sync_phase == 2",
+        "ebbkv_sync_tables == 1",
+        "ebbkv_sync_tables_to_copy == 0",
+        "ebbkv_sync_copied_rows == 3",
+        "ebbkv_sync_lag_seconds < 10",
+    ):
+        wait_until(lambda fact=fact: len(monitoring.prometheus.series(fact)) == 3, fact)
+
+    sync.stop()
+    alert = monitoring.wait_delivered(("EbbKVSyncStopped", None))["EbbKVSyncStopped"]
+    assert alert["annotations"]["summary"].startswith("Sync shop of playground has no process")
+
+    sync.start().following()
+    source.sql("SET binlog_format = STATEMENT; DELETE FROM shop.orders")
+    assert "binlog_format" in sync.failure()
+    monitoring.wait_delivered(("EbbKVSyncFailed", None))

@@ -5,6 +5,8 @@ import { Card, Table } from "../parts/layout.tsx";
 import { Failure, Prose } from "../parts/text.tsx";
 import { usePoll } from "../poll.ts";
 import { Feeds } from "./feeds.tsx";
+import type { PageProps } from "./page.ts";
+import { Syncs } from "./syncs.tsx";
 
 type Job = Schema["Job"];
 
@@ -17,11 +19,12 @@ const STATES = {
 
 const listJobs = async () => (await answerTo(api.GET("/jobs"))).jobs;
 
-export function Jobs() {
+export function Jobs({ choices }: PageProps) {
   return (
     <>
       <BulkJobs />
       <Feeds />
+      <Syncs choices={choices} />
     </>
   );
 }
