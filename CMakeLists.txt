@@ -23,7 +23,7 @@ add_subdirectory(src/kv)
 if(EBBKV_BUILD_PROGRAM)
   add_subdirectory(proto)
   foreach(layer tls rpc raft cluster placement query txn changes coordinator redis tikv admin
-      client mysql rows bulk import backup feed cli)
+      client mysql rows binlog bulk import backup feed sync cli)
     add_subdirectory(src/${layer})
   endforeach()
 endif()

@@ -25,6 +25,7 @@ from bench import (
     ring,
     speed,
     steady,
+    syncing,
     transfers,
     ycsb,
 )
@@ -48,6 +49,7 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
     "ring": ring.measure,
     "import": importing.measure,
     "feed": feeds.measure,
+    "sync": syncing.measure,
 }
 
 
@@ -107,7 +109,12 @@ def parse_arguments() -> argparse.Namespace:
         default=",".join(speed.WORKLOADS),
         help="(%(default)s)",
     )
-    add("--rounds", type=count, default=5, help="turns per server, also for transfers and feed (5)")
+    add(
+        "--rounds",
+        type=count,
+        default=5,
+        help="turns per server, also for transfers, feed and sync (5)",
+    )
     add("--valkey-io-threads", type=count, metavar="N", help="use this count, without trials")
 
     add = parser.add_argument_group("ycsb").add_argument

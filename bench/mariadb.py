@@ -14,7 +14,8 @@ from bench.settings import ROOT, Settings
 class MariaDB:
     """As a context manager: a server that is ready, in a scratch directory of its own."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *flags: str) -> None:
+        self._flags = flags
         self._home = Path(tempfile.mkdtemp(dir=settings.scratch))
         root = machine.environment("mariadb").parent
         script = ROOT / "tools/mariadb.sh"
@@ -24,7 +25,7 @@ class MariaDB:
         log = self._home / "log"
         # The usual redo log of 96 MiB would hold a load back.
         sizes = [f"--innodb-{what}-size={MEMORY_MIB}M" for what in ("buffer-pool", "log-file")]
-        self.process = Process([*self._launcher, "serve", *sizes], log)
+        self.process = Process([*self._launcher, "serve", *sizes, *self._flags], log)
         try:
             wait_for(lambda: "ready for connections" in log.read_text(), "MariaDB")
         except BaseException:

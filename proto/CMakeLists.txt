@@ -7,8 +7,8 @@ ebbkv_precompile(protobuf HEADERS ${EBBKV_COMMON_HEADERS} ${EBBKV_PROTOBUF_HEADE
 # gRPC's large stubs.
 protobuf_generate(OUT_VAR generated IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR} PROTOS
   ebbkv_admin.proto ebbkv_bulk.proto ebbkv_cluster.proto ebbkv_event.proto ebbkv_feed.proto
-  ebbkv_peer.proto ebbkv_query.proto errorpb.proto etcdserverpb.proto keyspacepb.proto
-  kvrpcpb.proto meta_storagepb.proto metapb.proto pdpb.proto tikvpb.proto)
+  ebbkv_peer.proto ebbkv_query.proto ebbkv_sync.proto errorpb.proto etcdserverpb.proto
+  keyspacepb.proto kvrpcpb.proto meta_storagepb.proto metapb.proto pdpb.proto tikvpb.proto)
 add_custom_target(proto_sources DEPENDS ${generated})
 
 add_library(ebbkv_proto STATIC ${generated})

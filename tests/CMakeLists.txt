@@ -53,7 +53,8 @@ ebbkv_test(query query_test.cc)
 ebbkv_test(tikv pressure_test.cc raw_expiry_test.cc)
 ebbkv_test(admin admin_test.cc)
 ebbkv_test(client client_test.cc)
-ebbkv_test(import files_test.cc reading.cc sorter_test.cc sql_test.cc)
+ebbkv_test(import files_test.cc reading.cc rules_test.cc sorter_test.cc sql_test.cc)
+ebbkv_test(binlog events_test.cc gtid_test.cc statement_test.cc)
 target_link_libraries(raft_test PRIVATE ebbkv_raft)
 target_link_libraries(cluster_test PRIVATE ebbkv_simulation)
 target_link_libraries(transactions_test PRIVATE ebbkv_simulation ebbkv_coordinator)
@@ -66,10 +67,11 @@ target_link_libraries(tikv_test PRIVATE ebbkv_client ebbkv_tikv)
 target_link_libraries(admin_test PRIVATE ebbkv_admin_parts)
 target_link_libraries(client_test PRIVATE ebbkv_client ebbkv_tikv)
 target_link_libraries(import_test PRIVATE ebbkv_import)
+target_link_libraries(binlog_test PRIVATE ebbkv_statement)
 include(placement/scheduler.cmake)
 
-# `./dev fuzz` builds the first with clang, and the package test builds the second from outside.
-# They and the third are named here so that clang-tidy sees them.
-add_library(linted_only OBJECT EXCLUDE_FROM_ALL
+# `./dev fuzz` builds the fuzzers with clang, and the package test builds the example from outside.
+# They and the bridge are named here so that clang-tidy sees them.
+add_library(linted_only OBJECT EXCLUDE_FROM_ALL fuzz/binlog_fuzz.cc fuzz/dump_fuzz.cc
   fuzz/resp_parser_fuzz.cc ../examples/embed/main.cc support/tsan_bridge.cc)
-target_link_libraries(linted_only PRIVATE ebbkv_base)
+target_link_libraries(linted_only PRIVATE ebbkv_import)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs what `./dev env mariadb` has unpacked in $MARIADB_ROOT, for the server in DIR:
-#   mariadb.sh DIR serve FLAGS...      a new server, which by default listens only on DIR/socket
+#   mariadb.sh DIR serve FLAGS...      the server, made if need be, which by default listens only on DIR/socket
 #   mariadb.sh DIR PROGRAM FLAGS...    a client: mariadb, mariadb-dump, mydumper or myloader
 set -euo pipefail
 
@@ -13,7 +13,7 @@ if [[ $program == serve ]]; then
   # It asks for no password, so only its owner may enter the directory.
   chmod 700 "$dir"
   places=(--no-defaults --basedir="$MARIADB_ROOT/usr" --datadir="$dir/data" --tmpdir="$dir")
-  log=$("$MARIADB_ROOT/usr/bin/mariadb-install-db" "${places[@]}" --skip-test-db \
+  [[ -e $dir/data ]] || log=$("$MARIADB_ROOT/usr/bin/mariadb-install-db" "${places[@]}" --skip-test-db \
     --skip-name-resolve --auth-root-authentication-method=normal 2>&1) || {
     echo "$log" >&2
     exit 1

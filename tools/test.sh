@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# ./dev test, sanitize, races and fuzz. Sourced by ./dev.
+# ./dev test, sanitize and races. Sourced by ./dev.
 
 run_unit_tests() {
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
@@ -35,22 +35,6 @@ cmd_races() {
   "$dir/tests/txn_test" --gtest_brief=1 --gtest_filter='CommittingTest.*:WaitingTest.*'
 }
 
-# run_fuzzer LIBFUZZER_ARGUMENTS...
-run_fuzzer() {
-  local clang dir=$ROOT/build/fuzz
-  clang=$(env_prefix lint)
-  mkdir -p "$dir/corpus"
-  say "Fuzzing the RESP parser"
-  "$clang/bin/clang++" -std=c++23 -O1 -g -fsanitize=fuzzer,address,undefined \
-    -fno-sanitize-recover=all -I"$ROOT/include" -I"$ROOT/src" -o "$dir/resp_parser_fuzz" \
-    "$ROOT"/tests/fuzz/resp_parser_fuzz.cc "$ROOT"/src/base/numbers.cc \
-    "$ROOT"/src/redis/{resp_parser,inline_command}.cc
-  "$dir/resp_parser_fuzz" -verbosity=0 -print_final_stats=1 -artifact_prefix="$dir/" \
-    -dict="$ROOT/tests/fuzz/resp.dict" "$@"
-}
-
-cmd_fuzz() { run_fuzzer "-max_total_time=${1:-60}" "$ROOT/build/fuzz/corpus"; }
-
 cmd_test() {
   [[ $# -eq 0 || $* == --all ]] || die "usage: ./dev test [--all]"
   cmd_build ebbkv_program unit_tests
@@ -59,15 +43,15 @@ cmd_test() {
   if [[ $# -eq 0 ]]; then
     run_pytest python tests/process tests/tooling -m 'not slow and not privileged'
     say "NOT RUN: Valkey, real clients, the browser and the REST API, Prometheus, the full disk,"
-    say "MariaDB, Kafka, the package, faults, sanitizers, fuzzing."
+    say "MariaDB, MySQL, Kafka, the package, faults, sanitizers, fuzzing."
     say "./dev test --all runs those too."
     return
   fi
-  run_fuzzer -seed=1 -runs=300000
+  run_fuzzers_briefly
   cmd_sanitize
   cmd_races
   run_pytest clients tests/clients
   run_pytest dashboard tests/dashboard
-  run_pytest python tests/process tests/tooling tests/differential tests/monitoring
+  run_pytest python tests/process tests/tooling tests/differential tests/monitoring tests/sync
   run_fault_tests
 }

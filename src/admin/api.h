@@ -7,6 +7,7 @@
 #include "admin/http_message.h"
 #include "admin/informant.h"
 #include "admin/reporter.h"
+#include "admin/syncs.h"
 #include "placement/keyspaces.h"
 
 // The operations of proto/openapi.yaml, each of which gives JSON.
@@ -16,6 +17,7 @@ struct Backend {
   const Reporter& reporter;
   const Informant& informant;
   const placement::Keyspaces& keyspaces;
+  Syncs& syncs;
 };
 
 struct Call : Backend {
@@ -49,5 +51,11 @@ Answer ListJobs(const Call& call);
 
 // feed_service.cc
 Answer ListFeeds(const Call& call);
+
+// sync_api.cc
+Answer ListSyncs(const Call& call);
+Answer ListSyncTables(const Call& call);
+Answer PauseSync(const Call& call);
+Answer ResumeSync(const Call& call);
 
 }  // namespace ebbkv::admin

@@ -49,6 +49,7 @@ absl::Status BulkService::Ingest(v1::IngestRequest& request, v1::Range& ingested
   ABSL_RETURN_IF_ERROR(CheckOneKeyspace(table.range));
   ingested.set_begin(table.range.begin);
   kv::Request write;
+  if (request.has_expires_ms()) write.expires = FromUnixMillis(request.expires_ms());
   if (const std::optional<uint32_t> id = Keyspace::IdOf(table.range.begin)) {
     if (!keyspaces_.Find(*id).ok()) ABSL_RETURN_IF_ERROR(keyspaces_.Reload());
     ABSL_RETURN_IF_ERROR(keyspaces_.Find(*id).status());

@@ -102,7 +102,9 @@ absl::StatusOr<v1::JobList> ReadJobs(kv::Gateway& keys) {
 absl::Status PutNotes(kv::Gateway& keys, const v1::Notes& notes) {
   kv::Request write;
   for (const v1::Note& note : notes.notes()) {
-    write.commands.emplace_back(kv::Put{MetadataKey(kNotePrefix, note.name()), note.json()});
+    const kv::Key key = MetadataKey(kNotePrefix, note.name());
+    write.commands.push_back(note.json().empty() ? kv::Command(kv::Erase{key})
+                                                 : kv::Put{key, note.json()});
   }
   write.commands.emplace_back(kv::RaiseFloor());
   keys.Call(write);

@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "admin/sync_status.h"
 #include "base/version.h"
 
 namespace ebbkv::admin {
@@ -26,6 +27,12 @@ class Family {
     prometheus::ClientMetric& metric = family_.metric.emplace_back();
     metric.gauge.value = metric.counter.value = static_cast<double>(value);
     if (!label.empty()) metric.label.push_back({std::string(label), std::string(label_value)});
+    return *this;
+  }
+
+  // For the sample that was added last.
+  Family& With(std::string_view label, std::string_view value) {
+    family_.metric.back().label.push_back({std::string(label), std::string(value)});
     return *this;
   }
 
@@ -67,9 +74,42 @@ void AddFeeds(const NodeReport& report, std::vector<MetricFamily>& families) {
       .Add(Seconds(report.standby_lag));
 }
 
+void AddSyncs(const v1::SyncList& list, std::vector<MetricFamily>& families) {
+  Family states(families.emplace_back("ebbkv_sync_state", "1 for the state that the sync is in.",
+                                      MetricType::Gauge));
+  for (const v1::Sync& sync : list.syncs()) {
+    for (const std::string_view state : kSyncStates) {
+      states.Add(StateOf(sync) == state, "sync", sync.name()).With("state", state);
+    }
+  }
+  using Source = v1::SyncSource;
+  const auto add = [&](const char* name, const char* help, MetricType type, auto value_of) {
+    Family family(families.emplace_back(name, help, type));
+    for (const v1::Sync& sync : list.syncs()) {
+      for (const Source& source : sync.sources()) {
+        family.Add(value_of(sync, source), "sync", sync.name()).With("source", source.name());
+      }
+    }
+  };
+  add("ebbkv_sync_lag_seconds", "How far the copy is behind this source.", MetricType::Gauge,
+      [](const v1::Sync& sync, const Source& source) { return Seconds(LagOf(sync, source)); });
+  add("ebbkv_sync_phase", "0 while it connects, 1 while it copies, 2 while it follows the binlog.",
+      MetricType::Gauge, [](const v1::Sync&, const Source& source) { return source.phase(); });
+  add("ebbkv_sync_rows_total", "Row changes applied from the binlog.", MetricType::Counter,
+      [](const v1::Sync&, const Source& source) { return source.rows(); });
+  add("ebbkv_sync_tables", "Tables that the rules take from this source.", MetricType::Gauge,
+      [](const v1::Sync&, const Source& source) { return source.tables(); });
+  add("ebbkv_sync_tables_to_copy", "Those of them that have yet to be copied.", MetricType::Gauge,
+      [](const v1::Sync&, const Source& source) { return source.tables_to_copy(); });
+  add("ebbkv_sync_copied_rows", "Rows read by the copy that is under way, or by the last.",
+      MetricType::Gauge,
+      [](const v1::Sync&, const Source& source) { return source.copied_rows(); });
+}
+
 }  // namespace
 
-std::string MetricsText(const NodeReport& report, std::span<const KeyspaceBytes> keyspaces) {
+std::string MetricsText(const NodeReport& report, std::span<const KeyspaceBytes> keyspaces,
+                        const v1::SyncList& syncs) {
   std::vector<MetricFamily> families;
   const auto gauge = [&](const char* name, const char* help) {
     return Family(families.emplace_back(name, help, MetricType::Gauge));
@@ -149,6 +189,7 @@ std::string MetricsText(const NodeReport& report, std::span<const KeyspaceBytes>
       .Add(Seconds(report.safe_point.time().time_since_epoch()));
 
   AddFeeds(report, families);
+  AddSyncs(syncs, families);
   if (const auto& cluster = report.cluster) {
     gauge("ebbkv_cluster_nodes", "Nodes of the cluster, as placement sees them.")
         .Add(cluster->nodes_up, "state", "up")

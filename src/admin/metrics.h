@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ebbkv_sync.pb.h>
+
 #include <span>
 #include <string>
 
@@ -9,6 +11,7 @@
 namespace ebbkv::admin {
 
 // In Prometheus' text format.
-std::string MetricsText(const NodeReport& report, std::span<const KeyspaceBytes> keyspaces);
+std::string MetricsText(const NodeReport& report, std::span<const KeyspaceBytes> keyspaces,
+                        const v1::SyncList& syncs);
 
 }  // namespace ebbkv::admin

@@ -29,7 +29,8 @@ Answer GetHealth(const Call& call) {
 }
 
 Answer GetMetrics(const Call& call) {
-  return MetricsText(call.reporter.Report(), call.informant.LargestKeyspaces());
+  return MetricsText(call.reporter.Report(), call.informant.LargestKeyspaces(),
+                     call.syncs.Glance(call.reporter.node().Now()));
 }
 
 Answer GetStatus(const Call& call) { return StatusJson(call.reporter.Report()); }
@@ -70,6 +71,10 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/api/v1/keys/get", GetKey},
     {"GET", "/api/v1/jobs", ListJobs},
     {"GET", "/api/v1/feeds", ListFeeds},
+    {"GET", "/api/v1/syncs", ListSyncs},
+    {"GET", "/api/v1/syncs/tables", ListSyncTables},
+    {"POST", "/api/v1/syncs/pause", PauseSync},
+    {"POST", "/api/v1/syncs/resume", ResumeSync},
 });
 
 // The id in `path`, or 0 if the pattern has none. Empty unless they match.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
+#include "base/units.h"
 #include "kv/key.h"
 #include "storage/table_file.h"
 
@@ -16,6 +18,15 @@ std::string_view Batch::Copy(std::string_view bytes) {
   char* copy = bytes_.get() + used_;
   used_ += bytes.copy(copy, bytes.size());
   return {copy, bytes.size()};
+}
+
+absl::Status CheckSize(std::string_view key, std::string_view value) {
+  const bool is_key = std::ssize(key) > kMaxKeyBytes;
+  if (!is_key && std::ssize(value) <= kMaxValueBytes) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(is_key ? "the key has " : "the value has ", is_key ? key.size() : value.size(),
+                   " bytes, and the limit is ", FormatBytes(is_key ? kMaxKeyBytes : kMaxValueBytes),
+                   "; shorten it, or leave the row out"));
 }
 
 Rows RowsBefore(Rows rows, std::string_view key) {

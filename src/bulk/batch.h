@@ -48,6 +48,9 @@ class Batch {
   std::vector<Row> rows_;
 };
 
+// InvalidArgument if either is over its limit. `key` is as its client knows it.
+absl::Status CheckSize(std::string_view key, std::string_view value);
+
 // These take rows that are in order.
 Rows RowsBefore(Rows rows, std::string_view key);
 // Those that are in the region of the first.

@@ -54,6 +54,11 @@ absl::Status Job::CheckOwned() const {
   return owned_;
 }
 
+absl::Status Job::Attempt(absl::FunctionRef<absl::Status(Deadline)> write) {
+  ABSL_RETURN_IF_ERROR(CheckOwned());
+  return write(std::nullopt);
+}
+
 absl::Status Job::End(const absl::Status& outcome) {
   v1::Job report = Report();
   report.set_state(outcome.ok() ? v1::Job::DONE : v1::Job::FAILED);

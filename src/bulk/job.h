@@ -8,13 +8,14 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "bulk/cluster.h"
+#include "bulk/mandate.h"
 #include "bulk/progress.h"
 
 namespace ebbkv::bulk {
 
 // The record that a cluster keeps of an import, an export, a backup or a restore. The dashboard
 // shows it, and a later run resumes from it. Thread-safe.
-class Job {
+class Job final : public Mandate {
  public:
   struct Name {
     std::string kind;
@@ -28,13 +29,11 @@ class Job {
   static absl::Status Run(Cluster& cluster, const Name& name, Progress& progress,
                           absl::FunctionRef<absl::Status(Job&)> work);
 
-  // Whether an earlier run has begun to load, and not finished.
-  bool resumed() const { return begun_.has_fingerprint(); }
+  bool resumed() const override { return begun_.has_fingerprint(); }
   // These two are the first run's.
-  uint64_t run() const { return begun_.run(); }
+  uint64_t run() const override { return begun_.run(); }
   Time began() const { return FromUnixMillis(begun_.began_ms()); }
-  // For its user, in an error.
-  std::string_view how_to_restart() const {
+  std::string_view how_to_restart() const override {
     return begun_.kind() == "restore" ? "empty the cluster first" : "add --restart";
   }
 
@@ -43,8 +42,9 @@ class Job {
   absl::Status Commit(uint64_t fingerprint);
   // Fails once another process has taken the job over.
   absl::Status CheckOwned() const;
-  // From here on there is nothing to resume. Run() does it if `work` has not.
-  absl::Status End(const absl::Status& outcome);
+  absl::Status Attempt(absl::FunctionRef<absl::Status(Deadline)> write) override;
+  // Run() does it if `work` has not.
+  absl::Status End(const absl::Status& outcome) override;
 
  private:
   Job(Cluster& cluster, Progress& progress, v1::Job begun);

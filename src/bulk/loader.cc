@@ -25,10 +25,10 @@ std::string Describe(const Differences& differences) {
 
 }  // namespace
 
-Loader::Loader(Cluster& cluster, Job& job, Progress& progress, const SplitPlan& plan,
+Loader::Loader(Cluster& cluster, Mandate& mandate, Progress& progress, const SplitPlan& plan,
                const LoadOptions& options)
     : cluster_(cluster),
-      job_(job),
+      mandate_(mandate),
       progress_(progress),
       splitter_(cluster, plan),
       verifies_(options.verify),
@@ -39,12 +39,12 @@ absl::Status Loader::Start(const Notes& notes) {
   // A feed needs these for the keys that follow. A binlog position holds only once all are there.
   ABSL_RETURN_IF_ERROR(
       PutNotes(cluster_, {notes.lower_bound("table/"), notes.lower_bound("table0")}));
-  if (!job_.resumed()) return absl::OkStatus();
+  if (!mandate_.resumed()) return absl::OkStatus();
   const absl::MutexLock lock(mutex_);
   const auto note = [&](std::string_view key, const storage::Record& record)
                         ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
                           kv::Receipt receipt = kv::Receipt::Decode(key, record.value);
-                          if (receipt.run != job_.run()) return absl::OkStatus();
+                          if (receipt.run != mandate_.run()) return absl::OkStatus();
                           loaded_[receipt.range.begin] = std::move(receipt.range.end);
                           receipts_.add_keys(key);
                           return absl::OkStatus();
@@ -76,7 +76,6 @@ void Loader::BeginBatch(const Row& first) {
 absl::Status Loader::SendBatch() {
   if (!batch_) return absl::OkStatus();
   Batch batch = *std::exchange(batch_, std::nullopt);
-  ABSL_RETURN_IF_ERROR(job_.CheckOwned());
   if (batch_is_loaded_) {
     resumed_keys_ += std::ssize(batch.rows());
   } else {
@@ -107,7 +106,7 @@ absl::Status Loader::Load(Rows rows, bool is_loaded) {
 
 absl::StatusOr<Rows> Loader::Ingest(Rows rows) {
   v1::IngestRequest request;
-  request.set_run(job_.run());
+  request.set_run(mandate_.run());
   size_t rows_in_table = 0;
   v1::Range ingested;
   const auto send = [&](const Route& route) -> absl::Status {
@@ -115,7 +114,10 @@ absl::StatusOr<Rows> Loader::Ingest(Rows rows) {
     if (std::exchange(rows_in_table, part.size()) != part.size()) {
       ABSL_ASSIGN_OR_RETURN(*request.mutable_table(), BuildTable(part, cluster_.compression()));
     }
-    return cluster_.Call(route, "Bulk/Ingest", request, ingested);
+    return mandate_.Attempt([&](Deadline expires) {
+      if (expires) request.set_expires_ms(ToUnixMillis(*expires));
+      return cluster_.Call(route, "Bulk/Ingest", request, ingested);
+    });
   };
   ABSL_RETURN_IF_ERROR(cluster_.Retry(kv::Keyspace::PlaceOf(rows.front().key), send));
   const absl::MutexLock lock(mutex_);
@@ -134,11 +136,11 @@ absl::Status Loader::Finish(const Notes& notes) {
           "all is loaded, but the cluster differs from the input in ", Describe(differences_),
           "; if clients have changed those since, run it again with --no-verify to leave them so. "
           "To load everything anew, ",
-          job_.how_to_restart()));
+          mandate_.how_to_restart()));
     }
   }
   // In this order, since a run that resumed without receipts would undo later writes.
-  ABSL_RETURN_IF_ERROR(job_.End(absl::OkStatus()));
+  ABSL_RETURN_IF_ERROR(mandate_.End(absl::OkStatus()));
   EraseReceipts().IgnoreError();  // They expire.
   return absl::OkStatus();
 }

@@ -10,7 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "bulk/batch.h"
 #include "bulk/cluster.h"
-#include "bulk/job.h"
+#include "bulk/mandate.h"
 #include "bulk/notes.h"
 #include "bulk/progress.h"
 #include "bulk/splitter.h"
@@ -30,8 +30,8 @@ struct LoadOptions {
 // the job has loaded, it only checks. One thread uses it.
 class Loader {
  public:
-  // It takes at most a quarter of `options.memory`. `job` has been committed.
-  Loader(Cluster& cluster, Job& job, Progress& progress, const SplitPlan& plan,
+  // It takes at most a quarter of `options.memory`. A Job has to have been committed.
+  Loader(Cluster& cluster, Mandate& mandate, Progress& progress, const SplitPlan& plan,
          const LoadOptions& options);
 
   absl::Status Start(const Notes& notes);
@@ -53,7 +53,7 @@ class Loader {
   absl::Status EraseReceipts();
 
   Cluster& cluster_;
-  Job& job_;
+  Mandate& mandate_;
   Progress& progress_;
   Splitter splitter_;
   const bool verifies_;

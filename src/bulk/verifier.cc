@@ -16,17 +16,6 @@ bool HasEndedBy(const Row& row, int64_t unix_millis) {
   return HasPassed(storage::EndOf(row.key, row.record), FromUnixMillis(unix_millis));
 }
 
-bool Matches(Rows rows, const v1::DigestReply& digest) {
-  int64_t keys = 0;
-  uint64_t sum = 0;
-  for (const Row& row : rows) {
-    if (HasEndedBy(row, digest.at_ms())) continue;
-    ++keys;
-    sum += row.hash;
-  }
-  return digest.complete() && keys == digest.keys() && sum == digest.sum();
-}
-
 // `page` has what the cluster has of `rows`.
 absl::Status ComparePage(Rows rows, const v1::Page& page, Differences& differences) {
   const auto pass_missing = [&](size_t count) {
@@ -63,6 +52,17 @@ absl::Status CompareOneByOne(Cluster& cluster, Rows rest, Differences& differenc
 }
 
 }  // namespace
+
+bool Matches(Rows rows, const v1::DigestReply& digest) {
+  int64_t keys = 0;
+  uint64_t sum = 0;
+  for (const Row& row : rows) {
+    if (HasEndedBy(row, digest.at_ms())) continue;
+    ++keys;
+    sum += row.hash;
+  }
+  return digest.complete() && keys == digest.keys() && sum == digest.sum();
+}
 
 void Differences::Add(const Differences& other) {
   if (other.count > 0 && (count == 0 || other.first_key < first_key)) first_key = other.first_key;

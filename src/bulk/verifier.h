@@ -20,6 +20,9 @@ struct Differences {
   std::string first_key;  // As it is stored.
 };
 
+// Whether the range of the digest has those rows, and no others.
+bool Matches(Rows rows, const v1::DigestReply& digest);
+
 // `rows` are in order, and in one keyspace. Other keys may lie among them, and any may expire.
 absl::StatusOr<Differences> Verify(Cluster& cluster, Rows rows);
 

@@ -19,13 +19,6 @@ namespace {
 
 using import::FileFormat;
 
-absl::StatusOr<int64_t> ParseMemory(std::string_view text) {
-  ABSL_ASSIGN_OR_RETURN(const int64_t bytes, ParseBytes(text));
-  if (bytes >= bulk::LoadOptions::kMinMemory) return bytes;
-  return absl::InvalidArgumentError(
-      absl::StrCat("it is too little; give at least ", FormatBytes(bulk::LoadOptions::kMinMemory)));
-}
-
 absl::StatusOr<Millis> ParseTtlOrNever(std::string_view text) {
   return absl::EqualsIgnoreCase(text, "never") ? import::kForever : ParsePositive(text);
 }
@@ -81,26 +74,9 @@ void AddFileFlags(CLI::App& app, import::Options& options) {
 }
 
 void AddDumpFlags(CLI::App& app, import::Options& options) {
-  using enum rows::Rules::Sort;
-  const auto add_rule = [&](rows::Rules::Sort sort, const char* shape, const char* help) {
-    const std::string flag(rows::Rules::FlagOf(sort));
-    const auto add = [&options, sort, flag](const std::vector<std::string>& rules) {
-      for (const std::string& rule : rules) {
-        const absl::Status status = options.rules.Add(sort, rule);
-        if (!status.ok()) throw CLI::ValidationError(flag, std::string(status.message()));
-      }
-    };
-    app.add_option_function<std::vector<std::string>>(flag, add, help)
-        ->type_name(shape)
-        ->allow_extra_args(false);
-  };
   app.option_defaults()->group(
       "MySQL dumps; a rule may be repeated, and TABLES is like 'shop_*.orders'");
-  add_rule(kInclude, "TABLES", "Only these");
-  add_rule(kExclude, "TABLES", "Not these");
-  add_rule(kRename, "TABLES=DB.TABLE", "Rename or merge them; a * keeps that name");
-  add_rule(kKeyColumns, "TABLES=COLUMNS", "Make keys of these, not of the primary key");
-  add_rule(kExpire, "TABLES=COLUMN+30d", "Take the deadline from a column, plus an interval");
+  AddRuleFlags(app, options.rules, /*with_events=*/false);
   app.add_option("--database", options.database, "For a dump that names none")->type_name("NAME");
 }
 

@@ -25,6 +25,7 @@ void AddToolCommands(CLI::App& app, Action& chosen);
 // Those of them that move many keys at once.
 void AddBulkCommands(CLI::App& app, Action& chosen);
 void AddFeedCommands(CLI::App& parent, Action& chosen);
+void AddSyncCommands(CLI::App& parent, Action& chosen);
 
 template <typename Flags>
 struct Command {

@@ -3,8 +3,10 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "admin/sync_status.h"
 #include "base/address.h"
 #include "base/units.h"
+#include "bulk/loader.h"
 #include "cli/command_line.h"
 
 namespace ebbkv::cli {
@@ -64,6 +66,37 @@ void AddNodeFlags(CLI::App& app, ToolFlags& flags) {
       ->default_str(FormatDuration(node.timeout));
   AddTlsFlags(app, node.tls, "Your certificate, if the node asks for one",
               "The authority that signed the node's certificate");
+}
+
+absl::StatusOr<int64_t> ParseMemory(std::string_view text) {
+  ABSL_ASSIGN_OR_RETURN(const int64_t bytes, ParseBytes(text));
+  if (bytes >= bulk::LoadOptions::kMinMemory) return bytes;
+  return absl::InvalidArgumentError(
+      absl::StrCat("it is too little; give at least ", FormatBytes(bulk::LoadOptions::kMinMemory)));
+}
+
+void AddRuleFlags(CLI::App& app, rows::Rules& rules, bool with_events) {
+  for (const rows::Rule::Syntax& syntax : rows::kRuleSyntax) {
+    if (syntax.sort == rows::Rule::Sort::kIgnore && !with_events) continue;
+    const std::string flag = absl::StrCat("--", syntax.name);
+    const auto add = [&rules, &syntax, flag](const std::vector<std::string>& texts) {
+      for (const std::string& text : texts) {
+        const absl::Status status = rules.Add(syntax.sort, text);
+        if (!status.ok()) throw CLI::ValidationError(flag, std::string(status.message()));
+      }
+    };
+    app.add_option_function<std::vector<std::string>>(flag, add, std::string(syntax.help))
+        ->type_name(std::string(syntax.shape))
+        ->allow_extra_args(false);
+  }
+  const auto name_source = [&rules](const std::string& name) {
+    const absl::Status status = admin::CheckSyncName(name);
+    if (!status.ok()) throw CLI::ValidationError("--source-name", std::string(status.message()));
+    rules.NameSource(name);
+  };
+  app.add_option_function<std::string>("--source-name", name_source,
+                                       "What source() gives, and a shard column begins with")
+      ->type_name("NAME");
 }
 
 }  // namespace ebbkv::cli

@@ -1,17 +1,14 @@
 // `feed` and its subcommands.
 
-#include <unistd.h>
-
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/time/time.h"
 #include "admin/feed_service.h"
 #include "base/units.h"
 #include "changes/registry.h"
@@ -25,11 +22,6 @@
 
 namespace ebbkv::cli {
 namespace {
-
-// So that it soon turns to another node when one has gone silent.
-constexpr Millis kFeedTimeout = std::chrono::seconds(8);
-// For a sink that takes nothing, or a cluster that does not answer.
-constexpr absl::Duration kStopPatience = absl::Seconds(5);
 
 struct FeedFlags : RangeFlags {
   feed::Options feed;
@@ -64,18 +56,8 @@ absl::Status RunFeed(const FeedFlags& flags) {
         "a feed needs a name, by which the cluster keeps its place; add --name, or see `ebbkv feed "
         "--help`");
   }
-  const StopSignals signals;
-  absl::Notification stop;
-  absl::Notification ended;
-  const std::jthread waiter([&] {
-    signals.Wait();
-    stop.Notify();
-    // What it has sent since its last report will be sent again.
-    if (!ended.WaitForNotificationWithTimeout(kStopPatience)) std::quick_exit(0);
-  });
-  absl::Status status = FollowFeed(flags, stop);
-  ended.Notify();
-  kill(getpid(), SIGTERM);
+  // What it has sent since its last report will be sent again.
+  absl::Status status = RunUntilSignal(std::bind_front(FollowFeed, flags));
   // The reader of our output may have had enough, as `head` does.
   if (absl::IsCancelled(status)) std::quick_exit(1);
   return status;
@@ -164,7 +146,7 @@ void AddFeedFlags(CLI::App& app, FeedFlags& flags) {
             "And how much of it, on each node")
       ->type_name("SIZE")
       ->default_str(FormatBytes(changes::Service::kDefaultMaxHistoryBytes));
-  flags.node.timeout = kFeedTimeout;
+  flags.node.timeout = kDaemonTimeout;
   AddNodeFlags(app, flags);
 }
 

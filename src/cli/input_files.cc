@@ -15,7 +15,6 @@
 #include "ebbkv/options.h"
 
 namespace ebbkv::cli {
-namespace {
 
 absl::StatusOr<std::string> ReadText(const std::string& path, int64_t max_bytes) {
   std::ifstream file(path, std::ios::binary);
@@ -35,6 +34,8 @@ absl::StatusOr<std::string> ReadText(const std::string& path, int64_t max_bytes)
   }
   return std::string(absl::StripPrefix(text, "\xef\xbb\xbf"));
 }
+
+namespace {
 
 std::optional<std::string> AsTyped(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();

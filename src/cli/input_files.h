@@ -9,6 +9,9 @@
 // The small files that flags point to.
 namespace ebbkv::cli {
 
+// Without a byte order mark.
+absl::StatusOr<std::string> ReadText(const std::string& path, int64_t max_bytes);
+
 // One line of a configuration file.
 struct Setting {
   std::string name;   // As a flag spells it, without the dashes.

@@ -43,6 +43,7 @@ Listeners::Listeners(kv::Node& node, std::unique_ptr<placement::Placement> place
       transactions_(node, *placement_, txn_history),
       feeds_(node, placement_->keyspaces, transactions_,
              std::bind_front(&coordinator::Coordinator::LedRegions, coordinator_.get())),
+      syncs_(node.keys()),
       store_{node.keys(), *placement_, transactions_},
       reporter_(
           node, placement_->members, *coordinator_, feeds_,
@@ -79,7 +80,8 @@ absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Start(kv::Node& node, cons
 
   const placement::Keyspaces& keyspaces = all->placement_->keyspaces;
   const admin::Backend backend{all->reporter_,
-                               all->informant_.emplace(all->reporter_, keyspaces, log), keyspaces};
+                               all->informant_.emplace(all->reporter_, keyspaces, log), keyspaces,
+                               all->syncs_};
   const auto start_http = [&](const Address& address) {
     return admin::HttpServer::Start(address, flags.tls, admin::Routes(backend, GuardFor(flags)));
   };
@@ -103,6 +105,7 @@ absl::Status Listeners::StartGrpc(const Address& wanted, const ServeFlags& flags
   admin_.AddRoutes(router_);
   bulk_.AddRoutes(router_);
   feed_calls_.AddRoutes(router_);
+  sync_calls_.AddRoutes(router_);
   coordinator_->AddRoutes(router_);
 
   const auto start = [&](const Address& address) {

@@ -10,6 +10,7 @@
 #include "admin/http.h"
 #include "admin/informant.h"
 #include "admin/service.h"
+#include "admin/sync_service.h"
 #include "changes/service.h"
 #include "cli/commands.h"
 #include "redis/server.h"
@@ -46,6 +47,7 @@ class Listeners {
   std::unique_ptr<coordinator::Coordinator> coordinator_;
   txn::Service transactions_;
   changes::Service feeds_;
+  admin::Syncs syncs_;
   tikv::Store store_;
   std::unique_ptr<redis::Server> redis_;
   admin::Reporter reporter_;
@@ -54,6 +56,7 @@ class Listeners {
   admin::Service admin_;
   admin::BulkService bulk_;
   admin::FeedService feed_calls_;
+  admin::SyncService sync_calls_{syncs_};
   tikv::Advertisement advertisement_;
   rpc::Router router_;
   std::unique_ptr<rpc::Server> grpc_;

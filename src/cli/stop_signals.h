@@ -1,8 +1,15 @@
 #pragma once
 
-#include <csignal>
-#include <ctime>
+#include <unistd.h>
 
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <thread>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/notification.h"
 #include "ebbkv/clock.h"
 
 namespace ebbkv::cli {
@@ -31,5 +38,23 @@ class StopSignals {
  private:
   sigset_t signals_{};
 };
+
+// Runs `work`, which is told of SIGINT and SIGTERM. If it does not end soon after one, as its peers
+// do not answer, the process ends without it.
+inline absl::Status RunUntilSignal(
+    absl::FunctionRef<absl::Status(const absl::Notification&)> work) {
+  const StopSignals signals;
+  absl::Notification stop;
+  absl::Notification ended;
+  const std::jthread waiter([&] {
+    signals.Wait();
+    stop.Notify();
+    if (!ended.WaitForNotificationWithTimeout(absl::Seconds(5))) std::quick_exit(0);
+  });
+  absl::Status status = work(stop);
+  ended.Notify();
+  kill(getpid(), SIGTERM);
+  return status;
+}
 
 }  // namespace ebbkv::cli

@@ -217,6 +217,7 @@ void AddToolCommands(CLI::App& app, Action& chosen) {
   AddQueryCommand(app, chosen);
   AddBulkCommands(app, chosen);
   AddFeedCommands(app, chosen);
+  AddSyncCommands(app, chosen);
   AddKeyspaceCommands(app, chosen);
   AddSafePointCommands(app, chosen);
   AddNodeCommands(app, chosen);

@@ -1,7 +1,6 @@
 #include "feed/copier.h"
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "absl/status/status_macros.h"
@@ -13,10 +12,6 @@ namespace ebbkv::feed {
 namespace {
 
 constexpr size_t kFullApplicationBytes = kMiB;
-constexpr Millis kLeastLease = changes::Standby::kLease;
-constexpr Millis kMostLease = std::chrono::minutes(1);
-// For the difference between its nodes' times.
-constexpr Millis kLeaseMargin{200};
 
 }  // namespace
 
@@ -29,7 +24,7 @@ absl::StatusOr<std::vector<kv::Keyspace>> ListKeyspaces(bulk::Cluster& cluster) 
 }
 
 Copier::Copier(bulk::Cluster& target, bulk::Cluster* source, const v1::Writer* writer)
-    : target_(target), source_(source), lease_(kLeastLease), told_(target.Now()) {
+    : target_(target), source_(source), window_(target.Now(), changes::Standby::kLease) {
   if (writer != nullptr) *application_.mutable_writer() = *writer;
 }
 
@@ -103,22 +98,13 @@ absl::Status Copier::Flush() {
 }
 
 absl::Status Copier::Attempt(const bulk::Route& route) {
-  const Time expires = Now() + lease_;
-  application_.set_expires_ms(ToUnixMillis(expires));
-  v1::StandbyTime now;
-  absl::Status status = target_.Call(route, "Standby/Apply", application_, now);
-  if (status.ok()) {
-    told_ = FromUnixMillis(now.ms());
-    told_at_ = Steady::now();
-    lease_ = std::max(kLeastLease, lease_ * 7 / 8);
-  } else if (!absl::IsFailedPrecondition(status)) {
-    if (Now() >= expires) lease_ = std::min(2 * lease_, kMostLease);
-    // Until then it may still be applied, over whatever is sent next.
-    std::this_thread::sleep_for(expires + kLeaseMargin - Now());
-  }
-  return status;
+  return window_.Attempt([&](Time expires) -> absl::Status {
+    application_.set_expires_ms(ToUnixMillis(expires));
+    v1::StandbyTime now;
+    ABSL_RETURN_IF_ERROR(target_.Call(route, "Standby/Apply", application_, now));
+    window_.Tell(FromUnixMillis(now.ms()));
+    return absl::OkStatus();
+  });
 }
-
-Time Copier::Now() const { return told_ + std::chrono::floor<Millis>(Steady::now() - told_at_); }
 
 }  // namespace ebbkv::feed

@@ -2,7 +2,6 @@
 
 #include <ebbkv_feed.pb.h>
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "bulk/cluster.h"
+#include "bulk/write_window.h"
 #include "feed/event_format.h"
 #include "kv/change.h"
 #include "kv/key.h"
@@ -29,23 +29,17 @@ class Copier {
   absl::Status Flush();
 
  private:
-  using Steady = std::chrono::steady_clock;
-
   absl::StatusOr<kv::Keyspace> KeyspaceOf(const Event& event);
   absl::StatusOr<uint32_t> FindOrCreate(const std::string& name);
   absl::Status Clear();
   absl::Status Add(const kv::Change& change);
   absl::Status Attempt(const bulk::Route& route);
-  // The target's.
-  Time Now() const;
 
   bulk::Cluster& target_;
   bulk::Cluster* const source_;
   absl::flat_hash_map<std::string, uint32_t> ids_;
   v1::Application application_;
-  Millis lease_;
-  Time told_;
-  Steady::time_point told_at_ = Steady::now();
+  bulk::WriteWindow window_;
 };
 
 // Those of the keyspaces that the cluster has now.

@@ -3,21 +3,16 @@
 #include <filesystem>
 #include <ranges>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "bulk/file.h"
 
 namespace ebbkv::import {
 namespace {
 
 constexpr int kMaxNamedTables = 20;
-
-// For a flag that the user may paste into a shell.
-std::string InShellQuotes(std::string_view text) {
-  return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", "'\\''"}}), "'");
-}
 
 }  // namespace
 
@@ -75,13 +70,13 @@ absl::Status Catalog::CheckKeys() const {
   std::string flags;
   for (const rows::TableName& name : keyless_ | std::views::take(kMaxNamedTables)) {
     absl::StrAppend(&names, names.empty() ? "" : ", ", name.ToString());
-    absl::StrAppend(&flags, " --exclude ", InShellQuotes(name.ToString()));
+    absl::StrAppend(&flags, " --exclude ", rows::InShellQuotes(name.ToString()));
   }
   return absl::InvalidArgumentError(absl::StrCat(
       "there is no primary or unique key in ", names,
       keyless_.size() > kMaxNamedTables ? " and more" : "",
       "; name key columns, as in --key-columns ",
-      InShellQuotes(keyless_.begin()->ToString() + "=COLUMN,..."), ", or skip with", flags));
+      rows::InShellQuotes(keyless_.begin()->ToString() + "=COLUMN,..."), ", or skip with", flags));
 }
 
 absl::Status Catalog::Check() const {
@@ -91,13 +86,10 @@ absl::Status Catalog::Check() const {
 
 bulk::Notes Catalog::ToNotes(const std::string& keyspace) const {
   const std::string scope = keyspace.empty() ? "redis-0" : keyspace;
-  const auto part = [](const std::string& name) {
-    return absl::StrReplaceAll(name, {{"%", "%25"}, {"/", "%2F"}});
-  };
+  const auto dumps = positions_ | std::views::keys | std::ranges::to<std::vector>();
   bulk::Notes notes;
   for (const auto& [name, mapping] : mappings_) {
-    notes[absl::StrCat("table/", scope, "/", part(name.database), "/", part(name.table))] =
-        mapping->ToJson();
+    notes[rows::Mapping::NoteName(scope, name)] = mapping->ToJson(dumps);
   }
   for (const auto& [dump, position] : positions_) {
     notes[absl::StrCat("binlog/", scope, "/", dump)] = position.ToJson();

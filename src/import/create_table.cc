@@ -7,6 +7,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "import/piece.h"
 #include "rows/json_string.h"
@@ -59,6 +60,19 @@ void ReadAttributes(Lexer item, rows::Column& column, rows::Table& table) {
   }
 }
 
+// MySQL writes one as x'f09f9880' if its own tables cannot hold the text.
+std::vector<std::string> ReadMembers(Lexer list) {
+  std::vector<std::string> members;
+  while (!list.rest().empty()) {
+    Lexer item(list.ReadItem());
+    const bool is_hex = item.Accept({"x"});
+    const std::string text = item.Next().Value();
+    std::string& member = members.emplace_back();
+    if (!is_hex || !absl::HexStringToBytes(text, &member)) member = text;
+  }
+  return members;
+}
+
 absl::Status AddColumn(Lexer item, const rows::Charset* charset, rows::Table& table) {
   rows::Column column{.name = item.Next().Value()};
   const Token type = item.Next();
@@ -75,7 +89,10 @@ absl::Status AddColumn(Lexer item, const rows::Charset* charset, rows::Table& ta
   column.type = absl::AsciiStrToLower(type.text);
   column.kind = rows::KindOf(column.type);
   if (rows::HasCharset(column.type)) column.charset = charset;
-  if (const auto size = item.ReadGroup()) absl::StrAppend(&column.type, "(", *size, ")");
+  if (const auto size = item.ReadGroup()) {
+    if (type.IsAny({"enum", "set"})) column.members = ReadMembers(Lexer(*size));
+    absl::StrAppend(&column.type, "(", *size, ")");
+  }
   ReadAttributes(item, column, table);
   table.columns.push_back(std::move(column));
   return absl::OkStatus();

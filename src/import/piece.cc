@@ -4,7 +4,6 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "base/units.h"
 #include "rows/json_string.h"
 #include "storage/digest.h"
 
@@ -57,13 +56,8 @@ RowSink::RowSink(const Reading& reading, const Piece& piece, bulk::Sorter::Write
       prefix_bytes_(key_.size()) {}
 
 absl::Status RowSink::Add(const char* at, std::string_view key, storage::Record record) {
-  if (std::ssize(key) > kMaxKeyBytes || std::ssize(record.value) > kMaxValueBytes) {
-    const bool is_key = std::ssize(key) > kMaxKeyBytes;
-    return rest_.Fault(
-        at, absl::StrCat(is_key ? "the key has " : "the value has ",
-                         is_key ? key.size() : record.value.size(), " bytes, and the limit is ",
-                         FormatBytes(is_key ? kMaxKeyBytes : kMaxValueBytes),
-                         "; shorten it, or leave the row out"));
+  if (const absl::Status size = bulk::CheckSize(key, record.value); !size.ok()) {
+    return rest_.Fault(at, size.message());
   }
   rest_ = rest_.From(at);
   key_.resize(prefix_bytes_);

@@ -10,6 +10,8 @@
 
 #include "absl/functional/overload.h"
 #include "absl/status/status_macros.h"
+#include "absl/strings/cord.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -20,8 +22,7 @@ namespace ebbkv::mysql {
 namespace {
 
 constexpr unsigned kConnectSeconds = 10;
-// Above InnoDB's wait for a lock, which says more.
-constexpr unsigned kReplySeconds = 120;
+constexpr std::string_view kErrorNumberMark = "ebbkv.MysqlError";
 // A server has some thousands for all its clients.
 constexpr size_t kMaxStatements = 512;
 constexpr size_t kMaxFieldBytes = 1024;
@@ -58,14 +59,14 @@ MYSQL_BIND Bind(const Parameter& parameter) {
   return bind;
 }
 
-void SetOptions(MYSQL* handle, Url& url) {
+void SetOptions(MYSQL* handle, Url& url, unsigned reply_seconds) {
   const unsigned no = 0;
   const my_bool yes = 1;
   const auto checks_server = static_cast<my_bool>(url.settings.contains("tls-ca"));
   mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
   mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &kConnectSeconds);
-  mysql_options(handle, MYSQL_OPT_READ_TIMEOUT, &kReplySeconds);
-  mysql_options(handle, MYSQL_OPT_WRITE_TIMEOUT, &kReplySeconds);
+  mysql_options(handle, MYSQL_OPT_READ_TIMEOUT, &reply_seconds);
+  mysql_options(handle, MYSQL_OPT_WRITE_TIMEOUT, &reply_seconds);
   mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &no);  // Or the server could ask for our files.
   mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &yes);
   mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &checks_server);
@@ -82,7 +83,23 @@ std::string Quoted(std::string_view name) {
   return absl::StrCat("`", absl::StrReplaceAll(name, {{"`", "``"}}), "`");
 }
 
-absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(Url& url) {
+std::string Literal(std::string_view text) {
+  return absl::StrCat("_utf8mb4 x'", absl::BytesToHexString(text), "'");
+}
+
+std::string_view CharsetOfCollation(int number) {
+  const MARIADB_CHARSET_INFO* info = mariadb_get_charset_by_nr(number);
+  return info != nullptr ? info->csname : "";
+}
+
+unsigned ErrorNumberOf(const absl::Status& status) {
+  const std::string digits(status.GetPayload(kErrorNumberMark).value_or(absl::Cord()));
+  unsigned number = 0;
+  return absl::SimpleAtoi(digits, &number) ? number : 0;
+}
+
+absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(Url& url,
+                                                             std::chrono::seconds patience) {
   const std::optional<std::string> socket = url.Take("socket");
   std::string host = "localhost";
   unsigned port = 0;
@@ -96,12 +113,12 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(Url& url) {
   std::unique_ptr<Connection> connection(
       new Connection(mysql_init(nullptr), socket.value_or(url.hosts)));
   MYSQL* handle = connection->handle_;
-  SetOptions(handle, url);
+  SetOptions(handle, url, patience.count());
   const unsigned protocol = socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
   mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
   if (mysql_real_connect(handle, host.c_str(), url.user.c_str(), url.password.c_str(), nullptr,
                          port, socket ? socket->c_str() : nullptr, 0) == nullptr) {
-    return connection->Failure(mysql_errno(handle), mysql_error(handle));
+    return connection->LastFailure();
   }
   return connection;
 }
@@ -118,11 +135,19 @@ void Connection::ForgetStatements() {
 absl::Status Connection::Failure(unsigned code, std::string_view message) const {
   const std::string cause =
       absl::StrCat("MySQL at ", address_, ": ", message, " (error ", code, ")");
-  if (MayPass(code)) return absl::UnavailableError(cause + "; check that it runs and takes writes");
-  if (code == ER_ACCESS_DENIED_ERROR) {
-    return absl::PermissionDeniedError(cause + "; check the user and the password");
+  absl::Status status =
+      absl::InvalidArgumentError(cause + "; mend that on the server, and run this again");
+  if (MayPass(code)) {
+    status = absl::UnavailableError(cause + "; check that it runs, and see its log");
+  } else if (code == ER_ACCESS_DENIED_ERROR) {
+    status = absl::PermissionDeniedError(cause + "; check the user and the password");
   }
-  return absl::InvalidArgumentError(cause + "; mend that on the server, and run this again");
+  status.SetPayload(kErrorNumberMark, absl::Cord(absl::StrCat(code)));
+  return status;
+}
+
+absl::Status Connection::LastFailure() const {
+  return Failure(mysql_errno(handle_), mysql_error(handle_));
 }
 
 absl::StatusOr<MYSQL_STMT*> Connection::Run(const std::string& statement,
@@ -180,5 +205,54 @@ absl::StatusOr<std::vector<std::vector<std::string>>> Connection::Query(
   }
   return rows;
 }
+
+absl::Status Connection::Select(std::string_view statement,
+                                absl::FunctionRef<absl::Status(Fields)> visit) {
+  if (mysql_real_query(handle_, statement.data(), statement.size()) != 0) return LastFailure();
+  if (mysql_field_count(handle_) == 0) return absl::OkStatus();
+  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_use_result(handle_),
+                                                                        mysql_free_result);
+  if (result == nullptr) return LastFailure();
+  std::vector<std::optional<std::string_view>> fields(mysql_num_fields(result.get()));
+  while (const char* const* row = mysql_fetch_row(result.get())) {
+    const auto* sizes = mysql_fetch_lengths(result.get());
+    for (size_t i = 0; i < fields.size(); ++i) {
+      fields[i].reset();
+      if (row[i] != nullptr) fields[i].emplace(row[i], sizes[i]);
+    }
+    if (absl::Status status = visit(fields); !status.ok()) {
+      mariadb_cancel(handle_);  // Or freeing the result would read all the rest.
+      return status;
+    }
+  }
+  return mysql_errno(handle_) == 0 ? absl::OkStatus() : LastFailure();
+}
+
+absl::StatusOr<std::vector<std::vector<std::string>>> Connection::Ask(std::string_view statement) {
+  std::vector<std::vector<std::string>> rows;
+  ABSL_RETURN_IF_ERROR(Select(statement, [&](Fields fields) {
+    std::vector<std::string>& row = rows.emplace_back();
+    for (const auto& field : fields) row.emplace_back(field.value_or(""));
+    return absl::OkStatus();
+  }));
+  return rows;
+}
+
+absl::Status Connection::Send(uint8_t command, std::string_view arguments) {
+  const int failed =
+      handle_->methods->db_command(handle_, static_cast<enum_server_command>(command),
+                                   arguments.data(), arguments.size(), /*skip_check=*/1, nullptr);
+  return failed == 0 ? absl::OkStatus() : LastFailure();
+}
+
+absl::StatusOr<std::string_view> Connection::Receive() {
+  const size_t size = mysql_net_read_packet(handle_);
+  if (static_cast<uint32_t>(size) == packet_error) return LastFailure();
+  return std::string_view(reinterpret_cast<const char*>(handle_->net.read_pos), size);
+}
+
+bool Connection::is_mariadb() const { return mariadb_connection(handle_) != 0; }
+
+int Connection::version() const { return static_cast<int>(mysql_get_server_version(handle_)); }
 
 }  // namespace ebbkv::mysql

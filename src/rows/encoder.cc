@@ -75,9 +75,9 @@ std::optional<CivilTime> ReadWhole(std::string_view text) {
 }  // namespace
 
 RowEncoder::RowEncoder(const Mapping& mapping, Zones zones) : mapping_(mapping), zones_(zones) {
-  for (const Column& column : mapping.source.columns) {
+  for (const Mapping::Field& field : mapping.fields) {
     std::string& label = labels_.emplace_back(",");
-    AppendJsonString(label, column.name);
+    AppendJsonString(label, field.name);
     label += ':';
   }
   key_ = KeyPrefixOf(mapping.target);
@@ -85,13 +85,18 @@ RowEncoder::RowEncoder(const Mapping& mapping, Zones zones) : mapping_(mapping),
 }
 
 absl::Status RowEncoder::Encode(std::span<const Cell> cells) {
-  const std::vector<Column>& columns = mapping_.source.columns;
   value_.clear();
-  for (size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].generated) continue;
-    const Spelled spelled = Spell(columns[i], cells[i]);
-    if (spelled.shape == Spelled::Shape::kInvalid) return Invalid(columns[i], cells[i]);
-    if (spelled.shape == Spelled::Shape::kUndecodable) undecodable_ = &columns[i];
+  for (size_t i = 0; i < labels_.size(); ++i) {
+    const size_t number = mapping_.fields[i].column;
+    const Column& column = mapping_.column(number);
+    Cell computed;
+    if (number >= cells.size()) {
+      ABSL_ASSIGN_OR_RETURN(computed, CellOf(number, cells));
+    }
+    const Cell& cell = number < cells.size() ? cells[number] : computed;
+    const Spelled spelled = Spell(column, cell);
+    if (spelled.shape == Spelled::Shape::kInvalid) return Invalid(column, cell);
+    if (spelled.shape == Spelled::Shape::kUndecodable) undecodable_ = &column;
     value_ += labels_[i];
     AppendToValue(spelled);
   }
@@ -99,10 +104,40 @@ absl::Status RowEncoder::Encode(std::span<const Cell> cells) {
   value_.front() = '{';
   value_ += '}';
 
+  ABSL_RETURN_IF_ERROR(EncodeKey(cells));
+  if (!mapping_.deadline_column) return absl::OkStatus();
+  ABSL_ASSIGN_OR_RETURN(const Cell cell, CellOf(*mapping_.deadline_column, cells));
+  return TakeDeadline(mapping_.column(*mapping_.deadline_column), cell);
+}
+
+absl::Status RowEncoder::EncodeKey(std::span<const Cell> cells) {
   key_.resize(key_prefix_bytes_);
-  for (const size_t i : mapping_.key) ABSL_RETURN_IF_ERROR(AppendToKey(columns[i], cells[i]));
-  const std::optional<size_t> i = mapping_.deadline_column;
-  return i ? TakeDeadline(columns[*i], cells[*i]) : absl::OkStatus();
+  for (const size_t i : mapping_.key) {
+    ABSL_ASSIGN_OR_RETURN(const Cell cell, CellOf(i, cells));
+    ABSL_RETURN_IF_ERROR(AppendToKey(mapping_.column(i), cell));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Cell> RowEncoder::CellOf(size_t column, std::span<const Cell> cells) {
+  if (column < cells.size()) return cells[column];
+  const auto value_of = [&](size_t i) -> Spelling {
+    const Spelled spelled = Spell(mapping_.column(i), cells[i]);
+    if (spelled.shape == Spelled::Shape::kInvalid) return Invalid(mapping_.column(i), cells[i]);
+    if (spelled.shape == Spelled::Shape::kNull) return std::nullopt;
+    return std::string(spelled.bytes);
+  };
+  const Mapping::Computed& computed = mapping_.computed[column - cells.size()];
+  Spelling value = computed.expression.Evaluate(value_of);
+  if (!value.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "column ", computed.column.name, " cannot be computed: ", value.status().message(),
+        "; mend the row or the rule"));
+  }
+  computed_ = *std::move(value);
+  if (!computed_) return Cell{Cell::Form::kNull};
+  return Cell{computed.column.kind < Kind::kText ? Cell::Form::kNumber : Cell::Form::kString,
+              *computed_};
 }
 
 RowEncoder::Spelled RowEncoder::Spell(const Column& column, const Cell& cell) {

@@ -9,17 +9,18 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/time.h"
 #include "rows/charset.h"
-#include "rows/rules.h"
+#include "rows/mapping.h"
 
 namespace ebbkv::rows {
 
 // One value of a row, as MySQL's text protocol has it. Borrows its bytes.
 struct Cell {
   enum class Form : uint8_t {
-    kAbsent,  // Only a generated column's may be.
+    kAbsent,  // Only that of a column which the mapping does not read may be.
     kNull,
     kNumber,
     kString,
@@ -41,8 +42,10 @@ class RowEncoder {
   // `mapping` must outlive it.
   RowEncoder(const Mapping& mapping, Zones zones);
 
-  // It takes a cell for each column. The results last until the next call.
+  // It takes a cell for each column of the source. The results last until the next call.
   absl::Status Encode(std::span<const Cell> cells);
+  // Only for key(), so it needs only the cells that go into that.
+  absl::Status EncodeKey(std::span<const Cell> cells);
 
   std::string_view key() const { return key_; }
   std::string_view value() const { return value_; }
@@ -67,6 +70,8 @@ class RowEncoder {
     std::string_view bytes;
   };
 
+  // For a column of the mapping. A computed one's lasts until the next is asked for.
+  absl::StatusOr<Cell> CellOf(size_t column, std::span<const Cell> cells);
   Spelled Spell(const Column& column, const Cell& cell);
   Spelled SpellText(const Column& column, const Cell& cell);
   Spelled SpellTimestamp(std::string_view text);
@@ -77,10 +82,11 @@ class RowEncoder {
 
   const Mapping& mapping_;
   const Zones zones_;
-  std::vector<std::string> labels_;  // By column: its name in JSON, with what goes around it.
+  std::vector<std::string> labels_;  // By field: its name in JSON, with what goes around it.
   size_t key_prefix_bytes_;
   std::map<const Charset*, std::optional<Converter>> converters_;
   std::string scratch_;
+  std::optional<std::string> computed_;
   std::string key_;
   std::string value_;
   Deadline deadline_;

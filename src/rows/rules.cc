@@ -1,57 +1,15 @@
 #include "rows/rules.h"
 
 #include <algorithm>
-#include <array>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
-#include "base/glob.h"
-#include "base/units.h"
 
 namespace ebbkv::rows {
 namespace {
-
-struct Spelling {
-  std::string_view flag;
-  std::string_view example;
-};
-constexpr auto kSpellings = std::to_array<Spelling>({
-    {"--include", "shop.orders_*"},
-    {"--exclude", "*.log"},
-    {"--rename", "shop_*.orders_*=shop.orders"},
-    {"--key-columns", "shop.log=host,time"},
-    {"--expire", "shop.sessions=created_at+30d"},
-});
-
-absl::Status Misspelled(Rules::Sort sort, std::string_view text) {
-  return absl::InvalidArgumentError(absl::StrCat("'", text, "' is no such rule; write it like '",
-                                                 kSpellings[std::to_underlying(sort)].example,
-                                                 "'"));
-}
-
-// Names may be pasted with MySQL's quotes.
-std::string Unquoted(std::string_view name) {
-  std::string bare(absl::StripAsciiWhitespace(name));
-  std::erase(bare, '`');
-  return bare;
-}
-
-std::optional<TableName> ReadTableName(std::string_view text) {
-  const size_t dot = text.find('.');
-  if (dot == std::string_view::npos) return std::nullopt;
-  TableName name{Unquoted(text.substr(0, dot)), Unquoted(text.substr(dot + 1))};
-  if (name.database.empty() || name.table.empty()) return std::nullopt;
-  return name;
-}
-
-bool Matches(const TableName& pattern, const TableName& name) {
-  return GlobMatches(pattern.database, name.database) && GlobMatches(pattern.table, name.table);
-}
 
 ColumnList ChooseKey(const Table& table) {
   if (!table.primary_key.empty()) return table.primary_key;
@@ -66,128 +24,213 @@ ColumnList ChooseKey(const Table& table) {
   return fallback;
 }
 
+// Shards are altered at different times, so only some of them need have the column.
+bool NamesOptionalColumns(const Rule& rule) {
+  return rule.sort == Rule::Sort::kDropColumns || rule.sort == Rule::Sort::kRenameColumn;
+}
+
+auto FindField(Mapping& mapping, std::string_view name) {
+  return std::ranges::find_if(mapping.fields, [&](const Mapping::Field& field) {
+    return absl::EqualsIgnoreCase(field.name, name);
+  });
+}
+
+// By its name in the source, or else in the value.
+absl::StatusOr<size_t> ColumnFor(const Rule& rule, const std::string& name, Mapping& mapping) {
+  const Table& table = mapping.source;
+  if (const std::optional<size_t> column = table.Find(name)) return *column;
+  if (const auto field = FindField(mapping, name); field != mapping.fields.end()) {
+    return field->column;
+  }
+  const auto append_name = [](std::string* out, const Column& each) { *out += each.name; };
+  return absl::InvalidArgumentError(absl::StrCat(table.name.ToString(), " has no column ", name,
+                                                 " for ", rule.ToString(), "; choose among ",
+                                                 absl::StrJoin(table.columns, ", ", append_name)));
+}
+
+size_t AddComputed(const std::string& name, Expression expression, std::string text,
+                   Mapping& mapping) {
+  const Kind kind = expression.kind;
+  mapping.computed.push_back({{name, "computed", kind}, std::move(expression), std::move(text)});
+  return mapping.source.columns.size() + mapping.computed.size() - 1;
+}
+
+absl::Status NameTaken(const Rule& rule, const std::string& name, const Table& table) {
+  return absl::InvalidArgumentError(absl::StrCat(table.name.ToString(), " has a column ", name,
+                                                 " already; give ", rule.ToString(),
+                                                 " another name, or drop that column"));
+}
+
+// False if the table has none of its columns.
+absl::StatusOr<bool> DropOrRename(const Rule& rule, Mapping& mapping) {
+  if (rule.sort == Rule::Sort::kRenameColumn) {
+    const auto field = FindField(mapping, rule.columns[0]);
+    if (field == mapping.fields.end()) return false;
+    const auto rival = FindField(mapping, rule.columns[1]);
+    if (rival != mapping.fields.end() && rival != field) {
+      return NameTaken(rule, rule.columns[1], mapping.source);
+    }
+    field->name = rule.columns[1];
+    return true;
+  }
+  const auto field = FindField(mapping, rule.columns[0]);
+  if (field != mapping.fields.end()) mapping.fields.erase(field);
+  return mapping.source.Find(rule.columns[0]).has_value();
+}
+
 }  // namespace
 
-std::string Mapping::ToJson() const {
-  using Json = nlohmann::ordered_json;
-  Json json = {{"database", source.name.database},
-               {"table", source.name.table},
-               {"target", {{"database", target.database}, {"table", target.table}}}};
-  for (const size_t column : key) json["key"].push_back(source.columns[column].name);
-  if (deadline_column) {
-    json["expire"] = {{"column", source.columns[*deadline_column].name},
-                      {"after_ms", deadline_delay.count()}};
-  }
-  for (const Column& column : source.columns) {
-    json["columns"].push_back({{"name", column.name},
-                               {"type", column.type},
-                               {"nullable", column.nullable},
-                               {"generated", column.generated}});
-  }
-  json["definition"] = source.definition;
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-std::string_view Rules::FlagOf(Sort sort) { return kSpellings[std::to_underlying(sort)].flag; }
-
 absl::Status Rules::Add(Sort sort, std::string_view text) {
-  const bool has_argument = sort != Sort::kInclude && sort != Sort::kExclude;
-  const size_t equals = text.find('=');
-  const std::optional<TableName> pattern = ReadTableName(text.substr(0, equals));
-  if (!pattern || has_argument != text.contains('=')) return Misspelled(sort, text);
-  Rule rule{.sort = sort, .text = std::string(text), .pattern = *pattern};
-  if (has_argument) ABSL_RETURN_IF_ERROR(ReadArgument(text.substr(equals + 1), rule));
-  rules_.push_back(std::move(rule));
-  return absl::OkStatus();
-}
-
-absl::Status Rules::ReadArgument(std::string_view argument, Rule& rule) {
-  constexpr Millis kMaxDelay = std::chrono::years(1000);
-  if (rule.sort == Sort::kRename) {
-    const std::optional<TableName> target = ReadTableName(argument);
-    const auto is_partial = [](const std::string& name) {
-      return name != "*" && name.contains('*');
-    };
-    if (!target || is_partial(target->database) || is_partial(target->table)) {
-      return Misspelled(rule.sort, rule.text);
-    }
-    rule.target = *target;
+  ABSL_ASSIGN_OR_RETURN(Rule rule, Rule::Parse(sort, text));
+  if (sort != Sort::kDropColumns) {
+    Add(std::move(rule));
     return absl::OkStatus();
   }
-  if (const size_t plus = argument.rfind('+');
-      rule.sort == Sort::kExpire && plus != std::string_view::npos) {
-    ABSL_ASSIGN_OR_RETURN(rule.delay, ParseDuration(argument.substr(plus + 1)));
-    argument = argument.substr(0, plus);
-  }
-  for (const std::string_view column : absl::StrSplit(argument, ',')) {
-    rule.columns.push_back(Unquoted(column));
-  }
-  const bool has_too_many = rule.sort == Sort::kExpire && rule.columns.size() > 1;
-  if (has_too_many || rule.delay > kMaxDelay || std::ranges::contains(rule.columns, "")) {
-    return Misspelled(rule.sort, rule.text);
+  // A rule for each, so that a slip in any of them is noticed.
+  for (const std::string& column : std::exchange(rule.columns, {})) {
+    rule.columns = {column};
+    rule.text = absl::StrCat(text.substr(0, text.find('=')), "=", column);
+    Add(rule);
   }
   return absl::OkStatus();
 }
 
-const Rules::Rule* Rules::Find(Sort sort, const TableName& name) const {
+const Rule* Rules::Find(Sort sort, const TableName& name) const {
   const auto found = std::ranges::find_if(
-      rules_, [&](const Rule& rule) { return rule.sort == sort && Matches(rule.pattern, name); });
+      rules_, [&](const Rule& rule) { return rule.sort == sort && rule.Matches(name); });
   return found == rules_.end() ? nullptr : &*found;
 }
 
 bool Rules::Includes(const TableName& name) {
-  for (Rule& rule : rules_) rule.matched |= Matches(rule.pattern, name);
+  for (size_t i = 0; i < rules_.size(); ++i) {
+    if (!NamesOptionalColumns(rules_[i]) && rules_[i].Matches(name)) matched_.insert(i);
+  }
   const bool is_listed = !std::ranges::contains(rules_, Sort::kInclude, &Rule::sort) ||
                          Find(Sort::kInclude, name) != nullptr;
   return is_listed && Find(Sort::kExclude, name) == nullptr;
 }
 
-absl::StatusOr<ColumnList> Rules::ColumnsOf(const Rule& rule, const Table& table) {
-  ColumnList columns;
-  for (const std::string& name : rule.columns) {
-    const std::optional<size_t> column = table.Find(name);
-    if (!column) {
-      const auto append_name = [](std::string* out, const Column& each) { *out += each.name; };
-      return absl::InvalidArgumentError(absl::StrCat(
-          table.name.ToString(), " has no column ", name, " for ", FlagOf(rule.sort), " '",
-          rule.text, "'; choose among ", absl::StrJoin(table.columns, ", ", append_name)));
-    }
-    columns.push_back(*column);
+absl::Status Rules::Compute(const Rule& rule, Mapping& mapping) const {
+  Expression expression = rule.expression;
+  if (const absl::Status status = expression.Bind(mapping.source, source_); !status.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat(rule.ToString(), " does not suit ",
+                                                   mapping.source.name.ToString(), ": ",
+                                                   status.message()));
   }
-  return columns;
+  const std::string& name = rule.columns[0];
+  const size_t column = AddComputed(name, std::move(expression), rule.columns[1], mapping);
+  if (const auto field = FindField(mapping, name); field != mapping.fields.end()) {
+    field->column = column;
+  } else {
+    mapping.fields.push_back({column, name});
+  }
+  return absl::OkStatus();
 }
 
-absl::StatusOr<Mapping> Rules::Map(Table table) {
-  Mapping mapping{.target = table.name, .key = ChooseKey(table)};
-  if (const Rule* rule = Find(Sort::kRename, table.name)) {
+absl::Status Rules::MapColumns(Mapping& mapping) {
+  const Table& table = mapping.source;
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    if (!table.columns[i].generated) mapping.fields.push_back({i, table.columns[i].name});
+  }
+  for (const Sort sort : {Sort::kDropColumns, Sort::kRenameColumn, Sort::kCompute}) {
+    for (size_t i = 0; i < rules_.size(); ++i) {
+      const Rule& rule = rules_[i];
+      if (rule.sort != sort || !rule.Matches(table.name)) continue;
+      if (sort == Sort::kCompute) {
+        ABSL_RETURN_IF_ERROR(Compute(rule, mapping));
+        continue;
+      }
+      ABSL_ASSIGN_OR_RETURN(const bool has_applied, DropOrRename(rule, mapping));
+      if (has_applied) matched_.insert(i);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Rules::MapKey(Mapping& mapping) const {
+  const TableName& name = mapping.source.name;
+  const Rule* chosen = Find(Sort::kKeyColumns, name);
+  if (chosen == nullptr) {
+    mapping.key = ChooseKey(mapping.source);
+  } else {
+    for (const std::string& column : chosen->columns) {
+      ABSL_ASSIGN_OR_RETURN(mapping.key.emplace_back(), ColumnFor(*chosen, column, mapping));
+    }
+  }
+  const Rule* rule = Find(Sort::kShardColumn, name);
+  if (rule == nullptr || mapping.key.empty()) return absl::OkStatus();
+  const std::string& label = rule->columns[0];
+  if (FindField(mapping, label) != mapping.fields.end()) {
+    return NameTaken(*rule, label, mapping.source);
+  }
+  const size_t column = AddComputed(label, {Expression::Form::kConstant, mapping.shard},
+                                    absl::StrCat("'", mapping.shard, "'"), mapping);
+  mapping.fields.push_back({column, label});
+  mapping.key.insert(mapping.key.begin(), column);
+  return absl::OkStatus();
+}
+
+absl::Status Rules::MapDeadline(Mapping& mapping) const {
+  const Rule* rule = Find(Sort::kExpire, mapping.source.name);
+  if (rule == nullptr) return absl::OkStatus();
+  ABSL_ASSIGN_OR_RETURN(mapping.deadline_column, ColumnFor(*rule, rule->columns[0], mapping));
+  mapping.deadline_delay = rule->delay;
+  const Column& column = mapping.column(*mapping.deadline_column);
+  const bool is_count = column.kind == Kind::kInteger && !column.type.starts_with("year");
+  if (is_count || column.kind == Kind::kDateTime || column.kind == Kind::kTimestamp) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "column ", column.name, " of ", mapping.source.name.ToString(), " is a ", column.type,
+      "; give --expire a date, a datetime, a timestamp or an integer that counts from 1970"));
+}
+
+Mapping Rules::Place(const TableName& name) const {
+  Mapping mapping{.target = name};
+  if (const Rule* rule = Find(Sort::kRename, name)) {
     if (rule->target.database != "*") mapping.target.database = rule->target.database;
     if (rule->target.table != "*") mapping.target.table = rule->target.table;
   }
-  if (const Rule* rule = Find(Sort::kKeyColumns, table.name)) {
-    ABSL_ASSIGN_OR_RETURN(mapping.key, ColumnsOf(*rule, table));
+  if (Find(Sort::kShardColumn, name) != nullptr) {
+    mapping.shard = absl::StrCat(source_, source_.empty() ? "" : ".", name.ToString());
   }
-  if (const Rule* rule = Find(Sort::kExpire, table.name)) {
-    ABSL_ASSIGN_OR_RETURN(const ColumnList columns, ColumnsOf(*rule, table));
-    const Column& column = table.columns[columns.front()];
-    const bool is_count = column.kind == Kind::kInteger && !column.type.starts_with("year");
-    if (!is_count && column.kind != Kind::kDateTime && column.kind != Kind::kTimestamp) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "column ", column.name, " of ", table.name.ToString(), " is a ", column.type,
-          "; give --expire a date, a datetime, a timestamp or an integer that counts from 1970"));
-    }
-    mapping.deadline_column = columns.front();
-    mapping.deadline_delay = rule->delay;
-  }
-  mapping.source = std::move(table);
   return mapping;
 }
 
+std::string Rules::PrefixOf(const TableName& name) const { return Place(name).Prefix(); }
+
+absl::StatusOr<Mapping> Rules::Map(Table table) {
+  Mapping mapping = Place(table.name);
+  mapping.source = std::move(table);
+  ABSL_RETURN_IF_ERROR(MapColumns(mapping));
+  ABSL_RETURN_IF_ERROR(MapKey(mapping));
+  ABSL_RETURN_IF_ERROR(MapDeadline(mapping));
+  return mapping;
+}
+
+std::set<EventKind> Rules::IgnoredOf(const TableName& name) const {
+  std::set<EventKind> ignored;
+  for (const Rule& rule : rules_) {
+    if (rule.Matches(name)) ignored.insert(rule.events.begin(), rule.events.end());
+  }
+  return ignored;
+}
+
+std::vector<const Rule*> Rules::Unmatched() const {
+  std::vector<const Rule*> idle;
+  for (size_t i = 0; i < rules_.size(); ++i) {
+    if (!matched_.contains(i)) idle.push_back(&rules_[i]);
+  }
+  return idle;
+}
+
 absl::Status Rules::CheckAllMatched() const {
-  const auto idle = std::ranges::find(rules_, false, &Rule::matched);
-  if (idle == rules_.end()) return absl::OkStatus();
+  const std::vector<const Rule*> idle = Unmatched();
+  if (idle.empty()) return absl::OkStatus();
   return absl::InvalidArgumentError(
-      absl::StrCat(FlagOf(idle->sort), " '", idle->text,
-                   "' matches no table of the input; check its spelling and letter case"));
+      absl::StrCat(idle.front()->ToString(), " matches no ",
+                   NamesOptionalColumns(*idle.front()) ? "column" : "table",
+                   " of the input; check its spelling and letter case"));
 }
 
 }  // namespace ebbkv::rows

@@ -11,7 +11,8 @@
 // MySQL's tables, as far as their rows' keys and values depend on them.
 namespace ebbkv::rows {
 
-// MySQL's types, by how their values are written. docs/import.md has the mapping.
+// MySQL's types, by how their values are written. docs/import.md has the mapping. The numbers come
+// first, from the most exact to the least.
 enum class Kind : uint8_t {
   kInteger,
   kDecimal,
@@ -36,6 +37,7 @@ struct Column {
   const Charset* charset = &Charset::Utf8();  // Null if we cannot convert it.
   bool nullable = true;
   bool generated = false;
+  std::vector<std::string> members;  // Of an ENUM or a SET.
 };
 
 using ColumnList = std::vector<size_t>;

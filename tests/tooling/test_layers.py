@@ -7,8 +7,8 @@ ROOT = Path(__file__).parents[2]
 # Top first. Layers on one row do not include each other, except as listed in PEERS.
 ROWS = [
     ["cli"],
-    ["feed"],
-    ["import", "backup"],
+    ["feed", "sync"],
+    ["import", "backup", "binlog"],
     ["bulk", "rows", "mysql"],
     ["redis", "tikv", "admin", "client"],
     ["coordinator", "changes"],
@@ -29,7 +29,7 @@ ADAPTERS = {
     "httplib": {"admin"},
     "prometheus/": {"admin"},
     "grpcpp/": {"rpc"},
-    "openssl/": {"tls"},
+    "openssl/": {"tls", "rows"},
     "simdjson": {"query", "import", "rows", "feed"},
     "librdkafka/": {"feed"},
     "mysql": {"mysql"},

@@ -6,3 +6,4 @@ dependencies:
   - trustme=1.2.1
   - kafka-python=2.3.0
   - lz4=4.4.5
+  - pymysql=1.2.0
