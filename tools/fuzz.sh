@@ -29,7 +29,7 @@ build_fuzzer() (
   "$clang" -std=c++23 -O1 -g1 -w -DNDEBUG -DNDEBUG_SANITIZER -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all -I. -Iinclude -Isrc -Ibuild/proto -isystem "$TOOLCHAIN/include" \
     -o "$out" --include="$out.cc" "tests/fuzz/$1_fuzz.cc" --ld-path="$TOOLCHAIN/bin/mold" \
-    -Wl,--as-needed,--gc-sections,--allow-multiple-definition,--unresolved-symbols=ignore-all \
+    -Wl,--as-needed,--gc-sections \
     {-L,"-Wl,-rpath,"}"$TOOLCHAIN/lib"{,/mariadb} "${libraries[@]}"
 )
 
@@ -48,7 +48,7 @@ run_fuzzer() {
   local name=$1 dir=$ROOT/build/fuzz
   shift
   say "Fuzzing: $name"
-  ASAN_OPTIONS=detect_container_overflow=0 "$dir/${name}_fuzz" -verbosity=0 -print_final_stats=1 \
+  ASAN_OPTIONS=detect_container_overflow=0 "$dir/${name}_fuzz" -verbosity=0 -print_funcs=0 -print_final_stats=1 \
     -artifact_prefix="$dir/" -timeout=20 -dict="$ROOT/tests/fuzz/$name.dict" "$@"
 }
 

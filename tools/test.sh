@@ -35,6 +35,30 @@ cmd_races() {
   "$dir/tests/txn_test" --gtest_brief=1 --gtest_filter='CommittingTest.*:WaitingTest.*'
 }
 
+run_program_suites() {
+  run_pytest python tests/process tests/tooling tests/differential tests/monitoring
+}
+
+run_peer_suites() {
+  run_pytest clients tests/clients
+  run_pytest dashboard tests/dashboard
+  run_pytest python tests/sync
+  run_fault_tests
+}
+
+# in_two_lanes FIRST SECOND: runs both at once, as they mostly wait, and prints one after the other.
+in_two_lanes() {
+  local log=$ROOT/build/second-lane.log first second status=0
+  "$1" &
+  first=$!
+  "$2" >"$log" 2>&1 &
+  second=$!
+  wait "$first" || status=$?
+  wait "$second" || status=$?
+  cat "$log"
+  return "$status"
+}
+
 cmd_test() {
   [[ $# -eq 0 || $* == --all ]] || die "usage: ./dev test [--all]"
   cmd_build ebbkv_program unit_tests
@@ -50,8 +74,5 @@ cmd_test() {
   run_fuzzers_briefly
   cmd_sanitize
   cmd_races
-  run_pytest clients tests/clients
-  run_pytest dashboard tests/dashboard
-  run_pytest python tests/process tests/tooling tests/differential tests/monitoring tests/sync
-  run_fault_tests
+  in_two_lanes run_program_suites run_peer_suites
 }
