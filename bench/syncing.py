@@ -79,7 +79,8 @@ def _replica(settings: Settings, source: Source, loaded: str, name: str) -> floa
     with MariaDB(settings, "--server-id=2", "--slave-parallel-max-queued=16M", *flags) as replica:
         replica.ask(f"""CHANGE MASTER TO MASTER_HOST = '{HOST}', MASTER_PORT = {source.port},
             MASTER_USER = 'root', MASTER_USE_GTID = slave_pos;
-            START SLAVE UNTIL master_gtid_pos = '{loaded}'; DO MASTER_GTID_WAIT('{loaded}'); STOP SLAVE""")
+            START SLAVE UNTIL master_gtid_pos = '{loaded}'; DO MASTER_GTID_WAIT('{loaded}');
+            STOP SLAVE""")
         end, began = source.gtid(), time.monotonic()
         if replica.ask(f"START SLAVE; SELECT MASTER_GTID_WAIT('{end}', 1800)") != "0":
             raise BenchError(f"{name} did not catch up")
@@ -141,10 +142,10 @@ def _lags(node: EbbKV, source: Source, per_second: float) -> tuple[float, list[f
 
 def _method(changes: int) -> str:
     return f"""\
-A MariaDB has {changes:,} rows of 190 bytes in {TABLES} tables, and a backlog of as many row changes:
-transactions of two updates, a delete and an insert, on random rows. Each turn begins with the rows,
-and ends once the backlog is applied. EbbKV syncs every write, and is verified afterwards. The replica
-applies in optimistic parallel mode, with no binlog of its own; the fastest of its settings takes part
-in the rounds. For the lag, the source updates runs of rows a hundred times a second for
-{LAG_SECONDS} s, at half of one node's rate, and stamps a row in each transaction. A client reads the
-age of that stamp in the copy every {PROBE_SECONDS * 1000:.0f} ms."""
+A MariaDB has {changes:,} rows of 190 bytes in {TABLES} tables, and a backlog of as many row
+changes: transactions of two updates, a delete and an insert, on random rows. Each turn begins with
+the rows, and ends once the backlog is applied. EbbKV syncs every write, and is verified afterwards.
+The replica applies in optimistic parallel mode, with no binlog of its own; the fastest of its
+settings takes part in the rounds. For the lag, the source updates runs of rows a hundred times a
+second for {LAG_SECONDS} s, at half of one node's rate, and stamps a row in each transaction. A
+client reads the age of that stamp in the copy every {PROBE_SECONDS * 1000:.0f} ms."""

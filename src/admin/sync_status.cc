@@ -53,7 +53,7 @@ std::string Spell(const v1::BinlogPlace& place) {
 }
 
 std::string Spell(const v1::SyncCheckpoint& checkpoint) {
-  const std::string place = Spell(checkpoint.place());
+  std::string place = Spell(checkpoint.place());
   if (checkpoint.gtid().empty()) return place;
   return absl::StrCat(place, place.empty() ? "" : ", ", "GTID ", checkpoint.gtid());
 }

@@ -13,6 +13,7 @@ namespace {
 // For the difference between the nodes' times.
 constexpr Millis kTakeoverMargin{500};
 constexpr int kMaxSyncSwaps = 16;
+constexpr std::chrono::minutes kRecallFor{1};
 
 kv::Key SyncKey(std::string_view name) {
   return {kv::Keyspace::Metadata(), absl::StrCat("sync/", name)};
@@ -217,10 +218,9 @@ v1::SyncList Syncs::Glance(Time now) {
   }
   const auto has_read = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return !is_reading_; };
   mutex_.AwaitWithTimeout(absl::Condition(&has_read), absl::Milliseconds(300));
-  for (v1::Sync& sync : *recent_.mutable_syncs()) {
-    sync.set_now_ms(std::max(sync.now_ms(), ToUnixMillis(now)));
-  }
-  return recent_;
+  const bool is_recent =
+      recent_.syncs().empty() || now - FromUnixMillis(recent_.syncs(0).now_ms()) < kRecallFor;
+  return is_recent ? recent_ : v1::SyncList();
 }
 
 }  // namespace ebbkv::admin

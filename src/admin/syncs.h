@@ -30,7 +30,7 @@ class Syncs {
   absl::Status SetPaused(const std::string& name, bool paused);
   absl::Status Remove(const std::string& name);
 
-  // As List(), but if that takes long, what it last gave.
+  // As List(), but if that takes long, what it last gave, or after a minute nothing.
   v1::SyncList Glance(Time now);
 
  private:

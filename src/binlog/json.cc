@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "binlog/cursor.h"
@@ -32,8 +33,8 @@ enum JsonType : uint8_t {
   kUint64,
   kReal,
   kString,
-  kOpaque = 15,
 };
+constexpr uint8_t kOpaque = 15;
 
 constexpr int kMaxJsonDepth = 101;  // MySQL's is 100.
 
@@ -50,8 +51,7 @@ bool AppendReal(double number, std::string& out) {
   std::string digits(mantissa);
   std::erase(digits, '.');
   int exponent = 0;
-  std::from_chars(absl::StripPrefix(text.substr(mantissa.size() + 1), "+").data(), text.end(),
-                  exponent);
+  if (!absl::SimpleAtoi(text.substr(mantissa.size() + 1), &exponent)) return false;
   const int point = exponent + 1;
   const bool has_fraction = std::ssize(digits) > point;
   if (point <= -kMaxPlainDigits || (point > kMaxPlainDigits && !has_fraction)) {

@@ -44,7 +44,7 @@ enum class Type : uint8_t {
 
 // How one column is stored in rows.
 struct Storage {
-  Type type{};
+  Type type = Type::kTiny;
   // The bytes of a number, an ENUM, a SET or a BIT; those of the length before any other string;
   // the digits of a DECIMAL.
   uint8_t size = 0;

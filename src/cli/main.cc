@@ -76,12 +76,27 @@ void UnshieldValues(CLI::App& root) {
   }
 }
 
+// An error may quote a word that was typed in the wrong place.
+std::string WithoutPasswords(std::string text) {
+  if (text.contains("not expected") &&
+      ((text + " ").contains("--password ") || text.contains("--password="))) {
+    return "there is no --password, as others could see it; give --password-file";
+  }
+  const size_t user = text.find("://");
+  const size_t colon = user == std::string::npos ? user : text.find_first_of(":/ ", user + 3);
+  const size_t at = text.find('@', colon);
+  if (at != std::string::npos && text[colon] == ':' && text.find(' ', colon) > at) {
+    text.replace(colon + 1, text.rfind('@', text.find(' ', at)) - colon - 1, "...");
+  }
+  return text;
+}
+
 int Main(std::span<char*> arguments) {
   CLI::App app("EbbKV: a key-value database for data that expires.", "ebbkv");
   app.set_version_flag("--version", absl::StrCat("ebbkv ", kVersion));
   app.option_defaults()->always_capture_default();
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return absl::StrCat("error: ", error.what(), "; see --help\n");
+    return absl::StrCat("error: ", WithoutPasswords(error.what()), "; see --help\n");
   });
   app.require_subcommand(0, 1);
   Action chosen = [&] {
@@ -98,7 +113,9 @@ int Main(std::span<char*> arguments) {
   if (status.ok()) return 0;
   // The reader of our output may have had enough, as `head` does.
   const bool unheard = absl::IsCancelled(status) && std::ferror(stdout) != 0;
-  if (!unheard) absl::FPrintF(stderr, "error: %s\n", status.message());
+  if (!unheard) {
+    absl::FPrintF(stderr, "error: %s\n", WithoutPasswords(std::string(status.message())));
+  }
   return 1;
 }
 

@@ -64,37 +64,41 @@ class SyncFile {
     for (const auto& [key, node] : table) {
       std::string name = absl::AsciiStrToLower(key.str());
       std::ranges::replace(name, '_', '-');
-      if (!seen.insert(name).second)
+      if (!seen.insert(name).second) {
         return Fault(key.source(), absl::StrCat("'", name, "' is set twice; remove one"));
-      const auto* rule = std::ranges::find(rows::kRuleSyntax, name, &rows::Rule::Syntax::name);
-      const bool is_source = is_top && (name == "source" || name == "sources");
-      const bool is_list = node.is_array() && (is_source || rule != rows::kRuleSyntax.end());
-      for (size_t i = 0; i < (is_list ? node.as_array()->size() : 1); ++i) {
-        const toml::node& item = is_list ? (*node.as_array())[i] : node;
-        if (is_source && item.is_table()) {
-          SourceSettings another;
-          ABSL_RETURN_IF_ERROR(ReadTable(*item.as_table(), another, /*is_top=*/false));
-          if (another.from.empty())
-            return Fault(
-                item.source(),
-                R"(this source has no address; add a line like from = "mysql://user@host")");
-          sources.push_back(std::move(another));
-          continue;
-        }
-        if (!item.is_string()) {
-          return Fault(item.source(),
-                       absl::StrCat("'", name,
-                                    "' takes text in quotes; only a rule takes a list, and "
-                                    "only [[source]] begins a table"));
-        }
-        const std::string& text = item.as_string()->get();
-        const absl::Status status = rule != rows::kRuleSyntax.end()
-                                        ? source.rules.Add(rule->sort, text)
-                                        : Set(name, text, source, is_top);
-        if (!status.ok()) return Fault(item.source(), status.message());
+      }
+      const bool takes_list =
+          name.starts_with("source") ||
+          std::ranges::contains(rows::kRuleSyntax, name, &rows::Rule::Syntax::name);
+      if (!node.is_array() || !takes_list) {
+        ABSL_RETURN_IF_ERROR(ReadItem(name, node, source, is_top));
+        continue;
+      }
+      for (const toml::node& item : *node.as_array()) {
+        ABSL_RETURN_IF_ERROR(ReadItem(name, item, source, is_top));
       }
     }
     return absl::OkStatus();
+  }
+
+  absl::Status ReadItem(const std::string& name, const toml::node& item, SourceSettings& source,
+                        bool is_top) {
+    if (is_top && (name == "source" || name == "sources") && item.is_table()) {
+      ABSL_RETURN_IF_ERROR(ReadTable(*item.as_table(), sources.emplace_back(), /*is_top=*/false));
+      if (!sources.back().from.empty()) return absl::OkStatus();
+      return Fault(item.source(),
+                   R"(this source has no address; add a line like from = "mysql://user@host")");
+    }
+    if (!item.is_string()) {
+      return Fault(item.source(), absl::StrCat("'", name,
+                                               "' takes text in quotes; only a rule takes a list, "
+                                               "and only [[source]] begins a table"));
+    }
+    const std::string& text = item.as_string()->get();
+    const auto* rule = std::ranges::find(rows::kRuleSyntax, name, &rows::Rule::Syntax::name);
+    const absl::Status status = rule != rows::kRuleSyntax.end() ? source.rules.Add(rule->sort, text)
+                                                                : Set(name, text, source, is_top);
+    return status.ok() ? absl::OkStatus() : Fault(item.source(), status.message());
   }
 
   absl::Status Set(const std::string& name, const std::string& text, SourceSettings& source,

@@ -67,7 +67,8 @@ absl::Status RunSync(const RunSyncFlags& flags) {
 absl::Status PrintVerdict(const sync::Verdict& verdict, bool as_json) {
   Json json = {{"tables", verdict.tables},       {"rows", verdict.rows},
                {"differing", verdict.differing}, {"unsettled", verdict.unsettled},
-               {"notes", verdict.notes},         {"differences", Json::array()}};
+               {"ignored", verdict.ignored},     {"notes", verdict.notes},
+               {"differences", Json::array()}};
   std::vector<TableRow> rows = {{"ROW", "KEY", "TABLE"}};
   for (const sync::Verdict::Difference& difference : verdict.differences) {
     Json& entry = json["differences"].emplace_back(
@@ -81,7 +82,11 @@ absl::Status PrintVerdict(const sync::Verdict& verdict, bool as_json) {
   for (const std::string& note : verdict.notes) ABSL_RETURN_IF_ERROR(PrintLine("Note: " + note));
   return PrintLine(absl::StrCat(
       "Compared ", verdict.rows, " rows in ", verdict.tables, " tables: ",
-      verdict.differing == 0 ? "the copy is equal" : absl::StrCat(verdict.differing, " differ"),
+      verdict.differing + verdict.ignored == 0 ? "the copy is equal"
+                                               : absl::StrCat(verdict.differing, " differ"),
+      verdict.ignored > 0
+          ? absl::StrCat(", and ", verdict.ignored, " more that --ignore may explain")
+          : "",
       verdict.unsettled > 0
           ? absl::StrCat("; ", verdict.unsettled, " kept changing, and were not compared")
           : "",
@@ -95,7 +100,8 @@ absl::Status VerifySync(const VerifyFlags& flags) {
     ABSL_RETURN_IF_ERROR(PrintVerdict(verdict, flags.json));
     if (verdict.differing == 0) return absl::OkStatus();
     return absl::DataLossError(
-        "the copy differs from its source; to mend a table, run the sync with --recopy DB.TABLE");
+        "the copy differs from its source; to mend a table, stop the sync and run it with --recopy "
+        "DB.TABLE");
   });
 }
 

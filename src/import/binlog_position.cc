@@ -54,8 +54,10 @@ void BinlogPosition::ReadChange(Lexer lexer) {
   }
 }
 
-std::string BinlogPosition::ToJson() const {
-  const nlohmann::ordered_json json = {{"file", file}, {"position", position}, {"gtid", gtid}};
+std::string BinlogPosition::ToJson(std::optional<Millis> ttl, absl::TimeZone zone) const {
+  nlohmann::ordered_json json = {{"file", file}, {"position", position}, {"gtid", gtid}};
+  if (ttl) json["ttl_ms"] = ttl->count();
+  if (zone != absl::UTCTimeZone()) json["time_zone"] = zone.name();
   return json.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "ebbkv/clock.h"
 #include "import/sql_lexer.h"
 
 namespace ebbkv::import {
@@ -17,8 +20,8 @@ struct BinlogPosition {
   // Takes what follows CHANGE in CHANGE MASTER TO.
   void ReadChange(Lexer lexer);
   bool empty() const { return file.empty() && gtid.empty(); }
-  // docs/format.md has the fields.
-  std::string ToJson() const;
+  // With what the import has added to the dump. docs/format.md has the fields.
+  std::string ToJson(std::optional<Millis> ttl = {}, absl::TimeZone zone = {}) const;
 
   std::string file;
   int64_t position = 0;

@@ -84,7 +84,10 @@ absl::Status Catalog::Check() const {
   return CheckKeys();
 }
 
-bulk::Notes Catalog::ToNotes(const std::string& keyspace) const {
+bulk::Notes Catalog::ToNotes(const Reading& reading) const {
+  const std::string& keyspace = reading.options.keyspace;
+  const auto ttl =
+      reading.default_deadline.transform([&](Time end) { return end - reading.began; });
   const std::string scope = keyspace.empty() ? "redis-0" : keyspace;
   const auto dumps = positions_ | std::views::keys | std::ranges::to<std::vector>();
   bulk::Notes notes;
@@ -92,7 +95,8 @@ bulk::Notes Catalog::ToNotes(const std::string& keyspace) const {
     notes[rows::Mapping::NoteName(scope, name)] = mapping->ToJson(dumps);
   }
   for (const auto& [dump, position] : positions_) {
-    notes[absl::StrCat("binlog/", scope, "/", dump)] = position.ToJson();
+    notes[absl::StrCat("binlog/", scope, "/", dump)] =
+        position.ToJson(ttl, reading.options.time_zone.value_or(absl::UTCTimeZone()));
   }
   return notes;
 }

@@ -9,6 +9,7 @@
 #include "bulk/notes.h"
 #include "import/binlog_position.h"
 #include "import/inputs.h"
+#include "import/piece.h"
 #include "rows/rules.h"
 
 namespace ebbkv::import {
@@ -39,7 +40,7 @@ class Catalog {
 
   size_t tables() const { return mappings_.size(); }
   const std::map<std::string, BinlogPosition>& positions() const { return positions_; }
-  bulk::Notes ToNotes(const std::string& keyspace) const;
+  bulk::Notes ToNotes(const Reading& reading) const;
 
  private:
   absl::Status CheckKeys() const;

@@ -61,7 +61,7 @@ class Importer {
     ABSL_RETURN_IF_ERROR(job.Commit(survey.fingerprint));
     progress_.BeginPhase("loading", survey.bytes);
     bulk::Loader loader(cluster, job, progress_, plan_, options_.load);
-    const bulk::Notes notes = catalog_.ToNotes(options_.keyspace);
+    const bulk::Notes notes = catalog_.ToNotes(reading_);
     ABSL_RETURN_IF_ERROR(loader.Start(notes));
     const auto add = [&](const bulk::SortedRow& row) {
       return HasPassed(row.record.deadline, reading_.now) ? absl::OkStatus() : loader.Add(row);

@@ -42,8 +42,9 @@ absl::Status Applier::Commit(std::vector<RowChange>& changes, int64_t rows, Time
   };
   const absl::MutexLock lock(mutex_, absl::Condition(&has_room));
   ABSL_RETURN_IF_ERROR(failure_);
-  for (RowChange& change : changes)
+  for (RowChange& change : changes) {
     next_.bytes += next_.changes.emplace_back(std::move(change)).bytes();
+  }
   changes.clear();
   next_.rows += rows;
   next_.is_due = true;

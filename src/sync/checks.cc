@@ -4,7 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "absl/random/random.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -83,12 +82,15 @@ void FindInRetention(const Server& server, Findings& findings) {
                             HowToSet(server, "binlog_expire_logs_seconds", "604800")));
 }
 
-// Without the privilege to ask, we cannot know.
 void FindInReplication(const Server& server, Findings& findings) {
   const bool has_new_name = !server.Setting("log_replica_updates").empty();
   const std::string name = has_new_name ? "log_replica_updates" : "log_slave_updates";
   if (server.Setting(name) != "OFF") return;
-  const auto links = server.connection().Ask("SHOW REPLICA STATUS");
+  // MariaDB's own list of its links needs one more privilege.
+  const auto links = server.connection().Ask(
+      server.is_mariadb()
+          ? "SHOW GLOBAL STATUS WHERE variable_name = 'Slaves_running' AND value > 0"
+          : "SHOW REPLICA STATUS");
   if (!links.ok() || links->empty()) return;
   findings.Add(absl::StrCat(
       "the server is a replica whose binlog lacks what it replicates; restart it with ", name,
@@ -97,11 +99,8 @@ void FindInReplication(const Server& server, Findings& findings) {
 
 absl::Status CheckBinlogAccess(const SourceOptions& source, const Server& server) {
   // From the first file, if the user cannot see where the last ends.
-  const Position from{server.End().value_or(v1::BinlogPlace())};
-  ABSL_ASSIGN_OR_RETURN(Server replica, Stream::Connect(source.url));
-  // Not the sync's own id, or it would cut off the process that has the sync.
-  const auto id = absl::Uniform<uint32_t>(absl::BitGen(), 1U << 30, 1U << 31);
-  ABSL_ASSIGN_OR_RETURN(Stream stream, Stream::Begin(std::move(replica), from, false, id));
+  ABSL_ASSIGN_OR_RETURN(Stream stream,
+                        Stream::Peek(source.url, server.End().value_or(v1::BinlogPlace())));
   return stream.Next([](const binlog::Event&) { return absl::OkStatus(); });
 }
 
@@ -181,6 +180,12 @@ absl::StatusOr<std::vector<std::string>> CheckSource(const SourceOptions& source
     if (has_binlog) ABSL_RETURN_IF_ERROR(findings.Take(CheckIsLogged(server, database)));
     if (needs_lock) ABSL_RETURN_IF_ERROR(findings.Take(CheckMayLock(server, database)));
   }
+  if (const auto status = server.ShowBinlog();
+      status.ok() && !((*status)[2] + (*status)[3]).empty()) {
+    risks.emplace_back(
+        "with binlog_do_db or binlog_ignore_db, the binlog lacks the DDL of a session that uses a "
+        "database which it leaves out");
+  }
   if (names.empty()) {
     risks.push_back(absl::StrCat("the user sees no table; if the server has some, run: ",
                                  server.Grant("SELECT", "*.*")));
@@ -222,8 +227,9 @@ absl::Status CheckSources(const Options& options, const std::set<std::string>& b
     const auto warnings = CheckSource(source, matched.emplace_back(source.rules));
     has_seen_all &= warnings.ok();
     if (begun.contains(source.name()) && absl::IsUnavailable(warnings.status())) continue;
-    if (!warnings.ok())
+    if (!warnings.ok()) {
       failures.push_back(absl::StrCat(source.label(), ": ", warnings.status().message()));
+    }
     for (const std::string& warning : warnings.value_or(std::vector<std::string>())) {
       say(absl::StrCat(source.label(), ": warning: ", warning));
     }
@@ -269,11 +275,20 @@ std::vector<std::string> RisksOf(const rows::Mapping& mapping) {
     risks.push_back(absl::StrCat(
         "no index of ", name, " keeps its key columns unique, so one row could replace another"));
   }
+  for (const size_t column : mapping.key) {
+    if (mapping.column(column).kind != rows::Kind::kFloat) continue;
+    risks.push_back(absl::StrCat("the key of ", name, " has only six digits of the FLOAT ",
+                                 mapping.column(column).name,
+                                 ", so one row could replace another"));
+  }
   for (const rows::Column& column : table.columns) {
-    const auto is_doubtful = [](const std::string& member) { return member.contains('?'); };
+    const auto is_doubtful = [&](const std::string& member) {
+      return member.contains('?') || column.charset == nullptr;
+    };
     if (std::ranges::none_of(column.members, is_doubtful)) continue;
-    risks.push_back(absl::StrCat("a member of ", name, ".", column.name,
-                                 " has a ?; if that stands for an emoji, changed rows get the ?"));
+    risks.push_back(
+        absl::StrCat("changed rows get the members of ", name, ".", column.name,
+                     " as SHOW CREATE TABLE has them, which is wrong for emoji and for bytes"));
   }
   return risks;
 }

@@ -14,6 +14,7 @@
 #include "storage/digest.h"
 #include "sync/checks.h"
 #include "sync/enrolment.h"
+#include "sync/planner.h"
 #include "sync/position.h"
 #include "sync/replacement.h"
 #include "sync/snapshot.h"
@@ -70,13 +71,14 @@ class Copier {
     const rows::TableName name = NameOf(table);
     ABSL_ASSIGN_OR_RETURN(const rows::Mapping mapping,
                           MapTable(rules_, name, snapshot_.Describe(name).definition));
-    NoteMapping(mapping, rules_, context_.options, table);
+    NoteMapping(mapping, rules_, context_, table);
     for (const std::string& risk : RisksOf(mapping)) context_.Tell("warning: " + risk);
     ABSL_RETURN_IF_ERROR(replacement.Fill(number, [&](Replacement::Adder add) {
       return snapshot_.Read(mapping, context_.options.time_zone,
                             [&](const rows::RowEncoder& row) -> absl::Status {
-                              if (++rows_ % kRowsPerNote == 0)
+                              if (++rows_ % kRowsPerNote == 0) {
                                 ABSL_RETURN_IF_ERROR(NoteProgress(name));
+                              }
                               return add(row.key(), {row.value(), row.deadline()});
                             });
     }));
@@ -112,6 +114,26 @@ class Copier {
   std::chrono::steady_clock::time_point told_at_ = std::chrono::steady_clock::now();
 };
 
+// For the tables that have had no keys. Of two syncs that claim one prefix, at least one sees the
+// other.
+absl::Status ClaimPrefixes(const SourceContext& context, const Snapshot& snapshot,
+                           const TableRecords& stale) {
+  TableRecords claims;
+  for (const v1::SyncTable& table : stale) {
+    const std::string& definition = snapshot.Describe(NameOf(table)).definition;
+    if (table.definition().empty() && !definition.empty()) {
+      claims.emplace_back(table).set_definition(definition);
+    }
+  }
+  if (claims.empty()) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(context.directory.Save(claims));
+  absl::Status status = CheckApart(context, claims);
+  if (status.ok()) return status;
+  for (v1::SyncTable& table : claims) table.clear_definition();
+  ABSL_RETURN_IF_ERROR(context.directory.Save(claims));
+  return status;
+}
+
 absl::Status CopyOnce(const SourceContext& context, rows::Rules& rules,
                       const v1::BinlogPlace& place) {
   const auto is_own = [&](const v1::SyncTable& table) { return table.source() == rules.source(); };
@@ -135,9 +157,11 @@ absl::Status CopyOnce(const SourceContext& context, rows::Rules& rules,
     return absl::UnavailableError("the address has come to lead to another server");
   }
   // A server sends a transaction a moment before it commits it.
-  if (IsBefore(taken_at, place))
+  if (IsBefore(taken_at, place)) {
     return absl::AbortedError("the server's snapshots are behind its binlog");
+  }
 
+  ABSL_RETURN_IF_ERROR(ClaimPrefixes(context, snapshot, stale));
   Copier copier(context, rules, std::move(snapshot));
   const auto are_alike = [](const auto& a, const auto& b) { return a.prefix() == b.prefix(); };
   for (const std::span<v1::SyncTable> tables : stale | std::views::chunk_by(are_alike)) {

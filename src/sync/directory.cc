@@ -100,10 +100,10 @@ absl::Status Directory::Admit(TableRecords tables) {
   {
     const absl::MutexLock lock(mutex_);
     for (const auto& [id, table] : tables_) {
-      if (!table.prefix().empty())
+      if (!table.prefix().empty()) {
         taken.try_emplace(table.prefix(), true).first->second &= table.shared();
+      }
     }
-    for (const std::string& prefix : foreign_) taken[prefix] = false;
   }
   bool needs_plan = false;
   for (v1::SyncTable& table : tables) {
@@ -117,11 +117,6 @@ absl::Status Directory::Admit(TableRecords tables) {
   ABSL_RETURN_IF_ERROR(Save(tables));
   return needs_plan ? absl::AlreadyExistsError("a new table has the keys of another")
                     : absl::OkStatus();
-}
-
-void Directory::SetForeignPrefixes(std::vector<std::string> prefixes) {
-  const absl::MutexLock lock(mutex_);
-  foreign_ = std::move(prefixes);
 }
 
 }  // namespace ebbkv::sync

@@ -49,15 +49,12 @@ class Directory {
   // Saves tables that have had no keys. AlreadyExists if the prefix of one needs a new plan, as it
   // comes to be shared or overlaps another.
   absl::Status Admit(TableRecords tables);
-  // Those of the keyspace's other syncs.
-  void SetForeignPrefixes(std::vector<std::string> prefixes);
 
  private:
   Lease& lease_;
   absl::Mutex admitting_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable absl::Mutex mutex_;
   absl::flat_hash_map<uint64_t, v1::SyncTable> tables_ ABSL_GUARDED_BY(mutex_);
-  std::vector<std::string> foreign_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace ebbkv::sync

@@ -22,11 +22,16 @@ nlohmann::json FindNote(const bulk::Notes& notes, const std::string& name) {
              : nlohmann::json::parse(found->second, nullptr, /*allow_exceptions=*/false);
 }
 
+nlohmann::json FindDump(const Context& context, const SourceOptions& source,
+                        const bulk::Notes& notes) {
+  return FindNote(
+      notes, absl::StrCat("binlog/", context.options.keyspace, "/", bulk::FullPath(source.dump)));
+}
+
 absl::StatusOr<v1::SyncCheckpoint> PositionOfDump(const Context& context,
                                                   const SourceOptions& source, const Server& server,
                                                   const bulk::Notes& notes) {
-  const nlohmann::json note = FindNote(
-      notes, absl::StrCat("binlog/", context.options.keyspace, "/", bulk::FullPath(source.dump)));
+  const nlohmann::json note = FindDump(context, source, notes);
   if (!note.is_object()) {
     return absl::InvalidArgumentError(
         absl::StrCat("no dump at ", bulk::FullPath(source.dump),
@@ -53,25 +58,29 @@ void TakeImported(const Context& context, const SourceOptions& source, const bul
                   std::map<rows::TableName, v1::SyncTable>& tables) {
   rows::Rules rules = source.rules;
   const std::string dump = bulk::FullPath(source.dump);
+  const nlohmann::json imported = FindDump(context, source, notes);
   for (const auto& [note_name, text] : notes) {
     if (!note_name.starts_with(absl::StrCat("table/", context.options.keyspace, "/"))) continue;
     const nlohmann::json note = FindNote(notes, note_name);
     if (!note.is_object()) continue;
     const rows::TableName name{note.value("database", ""), note.value("table", "")};
     const auto dumps = note.value("dumps", std::vector<std::string>());
-    if (!std::ranges::contains(dumps, dump) || IsServersOwn(name) || !rules.Includes(name))
+    if (!std::ranges::contains(dumps, dump) || IsServersOwn(name) || !rules.Includes(name)) {
       continue;
+    }
     // The source may have dropped it since.
     v1::SyncTable& table = tables.try_emplace(name, NewRecord(rules, name)).first->second;
     const absl::StatusOr<rows::Mapping> mapping =
         MapTable(rules, name, note.value("definition", ""));
-    if (!mapping.ok() || mapping->ToJson(dumps) != text) {
+    if (!mapping.ok() || mapping->ToJson(dumps) != text || imported.contains("ttl_ms") ||
+        (mapping->deadline_column &&
+         imported.value("time_zone", "UTC") != context.options.time_zone.name())) {
       context.say(
           absl::StrCat(LabelOf(table), " was imported by other rules, so it is copied again"));
       continue;
     }
     table.set_state(v1::SyncTable::COPIED);
-    NoteMapping(*mapping, rules, context.options, table);
+    NoteMapping(*mapping, rules, context, table);
   }
 }
 
@@ -147,16 +156,20 @@ absl::Status Enrol(const Context& context, bool obeys_flags) {
   return context.lease.Report({}, &rules);
 }
 
-uint64_t HashOf(const rows::Mapping& mapping, const Options& options) {
-  std::string facts = mapping.ToJson();
-  if (mapping.deadline_column) facts += options.time_zone.name();
+uint64_t HashOf(const rows::Mapping& mapping, const rows::Rules& rules, const Context& context) {
+  // A keyspace that has been dropped and created again has another id.
+  std::string facts = context.keyspace.StoredKey(mapping.ToJson());
+  if (mapping.deadline_column) facts += context.options.time_zone.name();
+  for (const rows::EventKind kind : rules.IgnoredOf(mapping.source.name)) {
+    facts += static_cast<char>(kind);
+  }
   return storage::Checksum(facts);
 }
 
-void NoteMapping(const rows::Mapping& mapping, const rows::Rules& rules, const Options& options,
+void NoteMapping(const rows::Mapping& mapping, const rows::Rules& rules, const Context& context,
                  v1::SyncTable& table) {
   table.set_definition(mapping.source.definition);
-  table.set_mapping(HashOf(mapping, options));
+  table.set_mapping(HashOf(mapping, rules, context));
   table.clear_key();
   for (const size_t column : mapping.key) table.add_key(mapping.column(column).name);
   table.clear_rules();

@@ -10,9 +10,9 @@ namespace ebbkv::sync {
 absl::Status Enrol(const Context& context, bool obeys_flags);
 
 // Stands for all that decides a table's keys and values.
-uint64_t HashOf(const rows::Mapping& mapping, const Options& options);
+uint64_t HashOf(const rows::Mapping& mapping, const rows::Rules& rules, const Context& context);
 // Fills in what the record says of the mapping.
-void NoteMapping(const rows::Mapping& mapping, const rows::Rules& rules, const Options& options,
+void NoteMapping(const rows::Mapping& mapping, const rows::Rules& rules, const Context& context,
                  v1::SyncTable& table);
 
 }  // namespace ebbkv::sync

@@ -9,6 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "admin/sync_status.h"
+#include "sync/lookahead.h"
 
 namespace ebbkv::sync {
 namespace {
@@ -33,13 +34,8 @@ Follower::Follower(const SourceContext& context, Tables& tables, const Position&
       applier_(context, from) {}
 
 absl::Status Follower::Take(const binlog::Event& event) {
-  Advance(event.end);
+  Advance(event, place_);
   if (event.seconds != 0) seconds_ = event.seconds;
-  const auto on_rotate = [&](const binlog::Rotate& rotate) {
-    place_.set_file(rotate.file);
-    place_.set_offset(rotate.offset);
-    return absl::OkStatus();
-  };
   const auto on_incident = [&](const binlog::Incident& incident) {
     if (!transaction_.has_begun) transaction_.begin = place_;
     return RefuseForAll(absl::StrCat("the server says that its binlog may lack changes (",
@@ -53,18 +49,9 @@ absl::Status Follower::Take(const binlog::Event& event) {
                      [&](const binlog::Commit&) { return End(); },
                      [&](const binlog::Prepare& prepare) { return TakePrepare(prepare); },
                      [&](const binlog::Heartbeat&) { return Pass(context_.lease.Now()); },
-                     [&](const binlog::Filler&) { return Pass(Time::min()); }, on_rotate,
-                     on_incident},
+                     [&](const binlog::Filler&) { return Pass(Time::min()); },
+                     [](const binlog::Rotate&) { return absl::OkStatus(); }, on_incident},
       event.body);
-}
-
-// A large transaction can take a file past 4 GiB.
-void Follower::Advance(uint64_t end) {
-  constexpr uint64_t kWrap = uint64_t{1} << 32;
-  if (end == 0) return;
-  uint64_t offset = place_.offset() / kWrap * kWrap + end;
-  if (offset + kWrap / 2 < place_.offset()) offset += kWrap;
-  place_.set_offset(std::max(offset, place_.offset()));
 }
 
 absl::Status Follower::Begin(const binlog::Begin& begin) {
@@ -111,11 +98,20 @@ absl::Status Follower::TakeStatement(const binlog::Statement& statement) {
   return ends ? End() : absl::OkStatus();
 }
 
-absl::Status Follower::TakeEffect(Effect effect) {
-  if (habits_.folds_case) {
-    absl::AsciiStrToLower(&effect.name.database);
-    absl::AsciiStrToLower(&effect.name.table);
+absl::Status Follower::FoldCase(rows::TableName& name) const {
+  for (std::string* part : {&name.database, &name.table}) {
+    absl::AsciiStrToLower(part);
+    if (std::ranges::all_of(*part, absl::ascii_isascii)) continue;
+    ABSL_ASSIGN_OR_RETURN(const Server server, Server::Open(context_.source().url));
+    ABSL_ASSIGN_OR_RETURN(const auto lower, server.connection().Ask(absl::StrCat(
+                                                "SELECT LOWER(", mysql::Literal(*part), ")")));
+    *part = lower.at(0).at(0);
   }
+  return absl::OkStatus();
+}
+
+absl::Status Follower::TakeEffect(Effect effect) {
+  if (habits_.folds_case) ABSL_RETURN_IF_ERROR(FoldCase(effect.name));
   std::vector<rows::TableName> names = {effect.name};
   if (effect.name.table.empty()) {
     if (effect.kind == Effect::Kind::kWrites) return RefuseForAll(kNotRows);
@@ -125,7 +121,15 @@ absl::Status Follower::TakeEffect(Effect effect) {
   }
   for (const rows::TableName& name : names) {
     ABSL_ASSIGN_OR_RETURN(Tracked * table, tables_.Find(name));
-    if (table != nullptr) ABSL_RETURN_IF_ERROR(TakeEffectOn(*table, effect.kind));
+    if (table != nullptr) {
+      ABSL_RETURN_IF_ERROR(TakeEffectOn(*table, effect.kind));
+    } else if (effect.kind == Effect::Kind::kWrites &&
+               !std::exchange(has_warned_of_statements_, true)) {
+      context_.Tell(absl::StrCat(
+          "warning: at ", admin::Spell(place_), " the binlog has a statement that writes to ",
+          name.ToString(),
+          "; if that is a view or has triggers, the copy lacks what it has done to other tables"));
+    }
   }
   return absl::OkStatus();
 }
@@ -139,7 +143,6 @@ absl::Status Follower::TakeEffectOn(Tracked& table, Effect::Kind kind) {
     // A view or an alias can stand for any table.
     return is_copied ? Refusal(table.name.ToString(), kNotRows) : RefuseForAll(kNotRows);
   }
-  // A snapshot does not do for a table that ignores some of what has led to it.
   if (is_covered && table.ignored.empty()) return absl::OkStatus();
   const bool is_idle =
       (kind == kEnsures && is_copied) || (kind == kDrops && !table.record) ||
@@ -166,8 +169,9 @@ absl::Status Follower::TakeRows(const binlog::Rows& event) {
   const auto map = maps_.find(event.table_id);
   // A statement may end with an event that is of no table.
   if (map == maps_.end() && event.images.empty()) return absl::OkStatus();
-  if (map == maps_.end())
+  if (map == maps_.end()) {
     return RefuseForAll("the binlog has rows without their table; see to that");
+  }
   Tracked* table = map->second.table();
   if (table == nullptr || table->is_stale ||
       table->ignored.contains(static_cast<rows::EventKind>(event.kind)) ||
@@ -178,21 +182,10 @@ absl::Status Follower::TakeRows(const binlog::Rows& event) {
     transaction_.touched.insert(table);
     return absl::OkStatus();
   }
-  const bool is_covered = table->Covers(transaction_.begin);
-  if (is_covered && table->ignored.empty()) return absl::OkStatus();
+  if (table->Covers(transaction_.begin)) return TakeCoveredRows(event, map->second);
   transaction_.touched.insert(table);
-
   const size_t first = changes_.size();
   const absl::StatusOr<int64_t> rows = map->second.fits() ? map->second.Read(event, changes_) : -1;
-  if (is_covered && rows.value_or(-1) < 0) {
-    changes_.resize(first);
-    if (!std::exchange(table->has_warned, true)) {
-      context_.Tell(absl::StrCat(
-          "warning: rows of ", table->name.ToString(), " from ", admin::Spell(place_),
-          " on do not suit its later columns, so it has only those that its copy found"));
-    }
-    return absl::OkStatus();
-  }
   if (!rows.ok()) return Refusal(table->name.ToString(), rows.status().message());
   if (*rows < 0) {
     context_.Tell(absl::StrCat("warning: the rows of ", table->name.ToString(), " at ",
@@ -201,9 +194,39 @@ absl::Status Follower::TakeRows(const binlog::Rows& event) {
     tables_.MarkStale(*table);
     return absl::OkStatus();
   }
-  changed_rows_ += *rows;
-  for (const RowChange& change : std::span(changes_).subspan(first))
+  return Hold(first, *rows);
+}
+
+// A snapshot does not do for a table that ignores some of what has led to it.
+absl::Status Follower::TakeCoveredRows(const binlog::Rows& event, RowEvents& map) {
+  Tracked& table = *map.table();
+  if (table.ignored.empty()) return absl::OkStatus();
+  if (!table.last_change) {
+    ABSL_ASSIGN_OR_RETURN(
+        table.last_change,
+        FindLastChange(context_, table.name, transaction_.begin, table.record->copied_at()));
+  }
+  const size_t first = changes_.size();
+  if (map.fits() && !IsBefore(transaction_.begin, *table.last_change)) {
+    transaction_.touched.insert(&table);
+    if (const absl::StatusOr<int64_t> rows = map.Read(event, changes_); rows.ok()) {
+      return Hold(first, *rows);
+    }
+  }
+  changes_.resize(first);
+  if (!std::exchange(table.has_warned, true)) {
+    context_.Tell(absl::StrCat(
+        "warning: the rows of ", table.name.ToString(), " from ", admin::Spell(place_),
+        " on cannot be read by its later columns, so it has only those that its copy found"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Follower::Hold(size_t first_new, int64_t rows) {
+  changed_rows_ += rows;
+  for (const RowChange& change : std::span(changes_).subspan(first_new)) {
     changed_bytes_ += change.bytes();
+  }
   if (changed_bytes_ < kHeldBytes) return absl::OkStatus();
   changed_bytes_ = 0;
   return applier_.Add(changes_, std::exchange(changed_rows_, 0));

@@ -52,13 +52,16 @@ class Follower {
     std::set<Tracked*> touched;
   };
 
-  void Advance(uint64_t end);
   absl::Status Begin(const binlog::Begin& begin);
   absl::Status TakeStatement(const binlog::Statement& statement);
   absl::Status TakeEffect(Effect effect);
   absl::Status TakeEffectOn(Tracked& table, Effect::Kind kind);
   absl::Status TakeMap(const binlog::TableMap& map);
   absl::Status TakeRows(const binlog::Rows& event);
+  absl::Status TakeCoveredRows(const binlog::Rows& event, RowEvents& map);
+  // Counts the changes that have been added, and passes them on if they are many.
+  absl::Status Hold(size_t first_new, int64_t rows);
+  absl::Status FoldCase(rows::TableName& name) const;
   absl::Status TakePrepare(const binlog::Prepare& prepare);
   absl::Status EndPrepared(const std::string& xid, bool commits);
   void RecopyTouched(std::string_view why);
@@ -75,6 +78,7 @@ class Follower {
   v1::BinlogPlace place_;
   uint32_t seconds_ = 0;
   PreparedTransactions prepared_;
+  bool has_warned_of_statements_ = false;
   Transaction transaction_;
   absl::node_hash_map<uint64_t, RowEvents> maps_;
   std::vector<RowChange> changes_;

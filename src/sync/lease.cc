@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <utility>
 
 #include "absl/random/random.h"
 #include "absl/status/status_macros.h"
@@ -39,7 +40,10 @@ absl::StatusOr<std::string> Lease::Claim() {
     *claim.mutable_sync() = record_;
   }
   ABSL_ASSIGN_OR_RETURN(const auto stored, cluster_.Ask<v1::Sync>("Syncs/Claim", claim));
-  if (stored.owner() != claim.sync().owner()) return stored.process();
+  if (stored.owner() != claim.sync().owner()) {
+    if (std::exchange(rival_heard_ms_, stored.heard_ms()) != stored.heard_ms()) ++rival_reports_;
+    return stored.process();
+  }
   Hear(stored);
   const absl::MutexLock lock(mutex_);
   for (const SourceOptions& wanted : options_.sources) {

@@ -25,6 +25,8 @@ class Lease {
 
   // One attempt. It gives the process that has the sync, or else nothing.
   absl::StatusOr<std::string> Claim();
+  // Whether that has renewed its lease between two attempts.
+  bool has_live_rival() const { return rival_reports_ > 1; }
   // Stores the record, with these if they are given, and renews the lease.
   absl::Status Report(std::span<const v1::SyncTable> tables = {},
                       const v1::SyncRules* rules = nullptr);
@@ -53,6 +55,9 @@ class Lease {
   bulk::Cluster& cluster_;
   const Options& options_;
   bulk::WriteWindow window_;
+  // Only for the thread that claims.
+  int64_t rival_heard_ms_ = 0;
+  int rival_reports_ = 0;
   absl::Mutex reporting_ ABSL_ACQUIRED_BEFORE(mutex_);
   mutable absl::Mutex mutex_;
   v1::Sync record_ ABSL_GUARDED_BY(mutex_);

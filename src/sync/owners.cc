@@ -128,8 +128,9 @@ absl::Status Owners::Grant(Wishes& wishes, Sender& sender) {
 }
 
 absl::Status Owners::Release(std::vector<std::string>& rows, Sender& sender) const {
-  for (const std::string& key : rows)
+  for (const std::string& key : rows) {
     ABSL_RETURN_IF_ERROR(sender.Add({kv::Change::Kind::kDelete, key}));
+  }
   ABSL_RETURN_IF_ERROR(sender.Flush());
   for (const std::string& key : std::exchange(rows, {})) {
     ABSL_RETURN_IF_ERROR(sender.Add({kv::Change::Kind::kDelete, OwnerKey(key)}));

@@ -34,7 +34,7 @@ using Wishes = std::map<std::pair<std::string, uint64_t>, Wish>;
 // Thread-safe.
 class Owners {
  public:
-  static std::string KeyspaceOf(const std::string& sync) { return "sync-" + sync; }
+  static std::string KeyspaceOf(const std::string& sync) { return "ebbkv-owners-" + sync; }
   static std::string Encode(uint64_t table);
   static uint64_t Decode(std::string_view value);
 

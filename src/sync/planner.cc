@@ -70,49 +70,15 @@ absl::Status Move(const Context& context, Moves& moves) {
   return context.directory.Save(moved);
 }
 
-// A table deletes what it does not know under its prefix, so only equal prefixes of one sync can
-// meet.
-absl::Status CheckApart(const Context& context, const TableRecords& planned) {
-  std::map<std::string, std::string> holders;
-  std::vector<std::string> foreign;
-  for (const v1::SyncTable& table : planned) holders.try_emplace(table.prefix(), LabelOf(table));
-  const auto overlap = [](const std::string& first, const std::string& second) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the keys of ", first, " would lie among those of ", second,
-                     "; --rename one of them, or merge them in one sync, with --shard-column for "
-                     "all or for none"));
-  };
-  ABSL_ASSIGN_OR_RETURN(const auto all,
-                        context.cluster.Ask<v1::SyncList>("Syncs/List", v1::Empty()));
-  std::map<std::string, std::string> others;
-  for (const v1::Sync& other : all.syncs()) {
-    if (other.name() == context.options.name || other.keyspace() != context.options.keyspace)
-      continue;
-    ABSL_ASSIGN_OR_RETURN(const TableRecords theirs, ReadRecords(context.cluster, other.name()));
-    for (const v1::SyncTable& table : theirs) {
-      if (table.prefix().empty() || table.definition().empty()) continue;
-      others.try_emplace(table.prefix(), absl::StrCat(LabelOf(table), " in sync ", other.name()));
-      foreign.push_back(table.prefix());
-    }
-  }
-  holders.merge(others);
-  if (!others.empty()) return overlap(holders[others.begin()->first], others.begin()->second);
-  const auto nested = std::ranges::adjacent_find(holders, [](const auto& outer, const auto& inner) {
-    return inner.first.starts_with(outer.first);
-  });
-  if (nested != holders.end()) return overlap(std::next(nested)->second, nested->second);
-  context.directory.SetForeignPrefixes(std::move(foreign));
-  return absl::OkStatus();
-}
-
 // The tables have one prefix.
 absl::Status Share(const Context& context, std::span<v1::SyncTable> tables) {
   const auto is_unowned = [](const v1::SyncTable& table) {
     return !table.shared() && !table.definition().empty();
   };
   const auto unowned = std::ranges::count_if(tables, is_unowned);
-  if (unowned == 1)
+  if (unowned == 1) {
     ABSL_RETURN_IF_ERROR(context.owners.Adopt(*std::ranges::find_if(tables, is_unowned)));
+  }
   // As after an import, nothing says which row is from which. So they are copied again.
   if (unowned > 1) {
     for (v1::SyncTable& table : tables) table.set_state(v1::SyncTable::STALE);
@@ -125,6 +91,39 @@ absl::Status Share(const Context& context, std::span<v1::SyncTable> tables) {
 
 }  // namespace
 
+absl::Status CheckApart(const Context& context, const TableRecords& planned) {
+  std::map<std::string, std::string> holders;
+
+  for (const v1::SyncTable& table : planned) holders.try_emplace(table.prefix(), LabelOf(table));
+  const auto overlap = [](const std::string& first, const std::string& second) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the keys of ", first, " would lie among those of ", second,
+                     "; --rename one of them, or merge them in one sync, with --shard-column for "
+                     "all or for none"));
+  };
+  ABSL_ASSIGN_OR_RETURN(const auto all,
+                        context.cluster.Ask<v1::SyncList>("Syncs/List", v1::Empty()));
+  std::map<std::string, std::string> others;
+  for (const v1::Sync& other : all.syncs()) {
+    if (other.name() == context.options.name || other.keyspace() != context.options.keyspace) {
+      continue;
+    }
+    ABSL_ASSIGN_OR_RETURN(const TableRecords theirs, ReadRecords(context.cluster, other.name()));
+    for (const v1::SyncTable& table : theirs) {
+      if (table.prefix().empty() || table.definition().empty()) continue;
+      others.try_emplace(table.prefix(), absl::StrCat(LabelOf(table), " in sync ", other.name()));
+    }
+  }
+  holders.merge(others);
+  if (!others.empty()) return overlap(holders[others.begin()->first], others.begin()->second);
+  const auto nested = std::ranges::adjacent_find(holders, [](const auto& outer, const auto& inner) {
+    return inner.first.starts_with(outer.first);
+  });
+  if (nested != holders.end()) return overlap(std::next(nested)->second, nested->second);
+
+  return absl::OkStatus();
+}
+
 absl::Status Plan(const Context& context) {
   TableRecords planned;
   Moves moves = FindMoves(context, planned);
@@ -136,8 +135,9 @@ absl::Status Plan(const Context& context) {
   for (const std::span<v1::SyncTable> tables : planned | std::views::chunk_by(are_alike)) {
     if (tables.size() == 1 && !tables.front().shared()) continue;
     ABSL_RETURN_IF_ERROR(context.owners.Open(context.options.name));
-    if (!std::ranges::all_of(tables, &v1::SyncTable::shared))
+    if (!std::ranges::all_of(tables, &v1::SyncTable::shared)) {
       ABSL_RETURN_IF_ERROR(Share(context, tables));
+    }
   }
   return absl::OkStatus();
 }

@@ -1,6 +1,8 @@
 #include "sync/position.h"
 
+#include <algorithm>
 #include <tuple>
+#include <variant>
 
 #include "absl/status/status_macros.h"
 
@@ -12,6 +14,19 @@ bool IsBefore(const v1::BinlogPlace& a, const v1::BinlogPlace& b) {
     return std::tuple(place.file().size(), std::string_view(place.file()), place.offset());
   };
   return order(a) < order(b);
+}
+
+void Advance(const binlog::Event& event, v1::BinlogPlace& place) {
+  // A large transaction can take a file past 4 GiB.
+  constexpr uint64_t kWrap = uint64_t{1} << 32;
+  if (const auto* rotate = std::get_if<binlog::Rotate>(&event.body)) {
+    place.set_file(rotate->file);
+    place.set_offset(rotate->offset);
+  } else if (event.end != 0) {
+    uint64_t offset = place.offset() / kWrap * kWrap + event.end;
+    if (offset + kWrap / 2 < place.offset()) offset += kWrap;
+    place.set_offset(std::max(offset, place.offset()));
+  }
 }
 
 absl::StatusOr<Position> Position::From(const v1::SyncCheckpoint& checkpoint) {

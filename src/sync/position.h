@@ -16,6 +16,9 @@ namespace ebbkv::sync {
 // Both are in the binlog of one server. An empty place is before all others.
 bool IsBefore(const v1::BinlogPlace& a, const v1::BinlogPlace& b);
 
+// Moves it past the event.
+void Advance(const binlog::Event& event, v1::BinlogPlace& place);
+
 // The ids of the tables that each XA transaction has changed, until it ends.
 using PreparedTransactions = std::map<std::string, std::set<uint64_t>>;
 

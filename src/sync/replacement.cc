@@ -93,12 +93,13 @@ absl::Status Replacement::LoadAlone(bool clears) {
   // Which also stops the comparison at once.
   const absl::Status all_are_spare = absl::OutOfRangeError("the table is empty");
   const auto remove = [&](std::string_view key, const bulk::Row* wanted, const storage::Record*) {
-    if (rows_ == 0) return all_are_spare;
+    if (rows_ == 0) return absl::Status(all_are_spare);
     return wanted == nullptr ? sender.Add({kv::Change::Kind::kDelete, key}) : absl::OkStatus();
   };
   absl::Status status = Compare(range, AsItIs, remove);
-  if (status == all_are_spare)
+  if (status == all_are_spare) {
     status = sender.Add({kv::Change::Kind::kDeleteRange, range.begin, range.end});
+  }
   ABSL_RETURN_IF_ERROR(status);
   return sender.Flush();
 }

@@ -29,15 +29,16 @@ RowEvents::RowEvents(const Context& context, const binlog::TableMap& map, Tracke
       table_(table) {
   if (table == nullptr || !table->mapping) return;
   absl::StatusOr<std::vector<binlog::Storage>> layout = binlog::ReadLayout(map.columns);
-  if (layout.ok())
+  if (layout.ok()) {
     reader_ = binlog::RowReader::For(table->mapping->source, *std::move(layout), flavor);
+  }
   encoder_.emplace(*table->mapping, rows::Zones{absl::UTCTimeZone(), context.options.time_zone});
 }
 
 absl::StatusOr<int64_t> RowEvents::Read(const binlog::Rows& event,
                                         std::vector<RowChange>& changes) {
   int64_t rows = 0;
-  const absl::Status status = reader_->ForEachRow(event, [&](auto before, auto after) {
+  absl::Status status = reader_->ForEachRow(event, [&](auto before, auto after) {
     ++rows;
     return ReadRow(before, after, changes);
   });

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "import/create_table.h"
@@ -109,6 +110,7 @@ absl::StatusOr<std::vector<rows::TableName>> Server::ListTables() const {
       connection_->Ask("SELECT table_schema, table_name FROM information_schema.tables "
                        "WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')"));
   std::vector<rows::TableName> names;
+  names.reserve(rows.size());
   for (const auto& row : rows) names.push_back({row.at(0), row.at(1)});
   std::erase_if(names, IsServersOwn);
   std::ranges::sort(names);
@@ -130,6 +132,12 @@ absl::StatusOr<Description> Server::Describe(const rows::TableName& name) const 
                      " keeps old rows, which a sync cannot tell from new ones; leave it out with "
                      "--exclude, or run: ALTER TABLE ",
                      InBackticks(name), " DROP SYSTEM VERSIONING;"));
+  }
+  if (!kinds.empty() && absl::EqualsIgnoreCase(kinds[0].at(1), "MRG_MyISAM")) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(name.ToString(),
+                     " is a MERGE table, whose changes the binlog gives to the wrong table; leave "
+                     "it and its parts out with --exclude"));
   }
   const auto shown = connection_->Ask("SHOW CREATE TABLE " + InBackticks(name));
   if (std::ranges::contains(kAbsent, mysql::ErrorNumberOf(shown.status()))) return Description();

@@ -120,7 +120,7 @@ absl::Status RunSource(const SourceContext& context) {
   absl::Duration behind_for;
   std::string told;
   while (true) {
-    const absl::Status status = RunSession(context);
+    absl::Status status = RunSession(context);
     if (absl::IsCancelled(status)) return absl::OkStatus();
     if (absl::IsAlreadyExists(status)) return status;
     const v1::SyncSource record = context.lease.source(context.index);

@@ -15,6 +15,8 @@
 namespace ebbkv::sync {
 namespace {
 
+constexpr unsigned kLockWaitTimeout = 1205;
+
 absl::Status AlteredMeanwhile() {
   return absl::AbortedError("a table was altered while it was being read; try again");
 }
@@ -38,7 +40,13 @@ absl::StatusOr<std::optional<Server>> LockTables(const Url& url, const Server& r
   const auto append = [](std::string* out, const rows::TableName& name) {
     absl::StrAppend(out, InBackticks(name), " READ");
   };
-  ABSL_RETURN_IF_ERROR(Tell(locker, "LOCK TABLES " + absl::StrJoin(names, ", ", append)));
+  const absl::Status status = Tell(locker, "LOCK TABLES " + absl::StrJoin(names, ", ", append));
+  if (mysql::ErrorNumberOf(status) == kLockWaitTimeout) {
+    return absl::DeadlineExceededError(
+        "a transaction that writes to the tables has stayed open for 2 s, and a snapshot has to "
+        "wait for it; let it end");
+  }
+  ABSL_RETURN_IF_ERROR(status);
   return locker;
 }
 
@@ -50,8 +58,9 @@ absl::StatusOr<v1::BinlogPlace> PlaceOfMariadbSnapshot(const Server& server) {
   for (const auto& row : rows) {
     uint64_t offset = 0;
     if (row.at(0).ends_with("_file")) place.set_file(row.at(1));
-    if (row.at(0).ends_with("_position") && absl::SimpleAtoi(row.at(1), &offset))
+    if (row.at(0).ends_with("_position") && absl::SimpleAtoi(row.at(1), &offset)) {
       place.set_offset(offset);
+    }
   }
   return place;
 }

@@ -114,8 +114,9 @@ class Interpreter {
   void ReadControl(const Token& verb) {
     if (verb.Is("BEGIN")) meaning_.control = kBegin;
     if (verb.Is("COMMIT")) meaning_.control = kCommit;
-    if (verb.Is("ROLLBACK"))
+    if (verb.Is("ROLLBACK")) {
       meaning_.control = lexer_.Accept({"TO"}) ? kRollbackToSavepoint : kRollback;
+    }
     if (!verb.Is("XA")) return;
     const Token step = lexer_.Next();
     if (step.Is("START")) meaning_.control = kXaStart;
@@ -131,6 +132,8 @@ class Interpreter {
     if (!lexer_.Accept({"TABLE"})) return;
     lexer_.Accept({"IF", "EXISTS"});
     const rows::TableName name = ReadName(lexer_);
+    if (lexer_.Accept({"WAIT"})) lexer_.Next();
+    lexer_.Accept({"NOWAIT"});
     if (may_delete) meaning_.effects.push_back({kChanges, name});
     while (!lexer_.rest().empty()) {
       const Lexer clause(lexer_.ReadItem());
@@ -155,8 +158,9 @@ class Interpreter {
     const Token what = lexer_.Next();
     const bool is_ensured = lexer_.Accept({"IF", "NOT", "EXISTS"});
     if (what.Is("TABLE")) Note(replaces ? kDrops : kEnsures, lexer_);
-    if (what.Is("TABLE") && !is_ensured)
+    if (what.Is("TABLE") && !is_ensured) {
       meaning_.effects.push_back({kChanges, meaning_.effects[0].name});
+    }
     if (what.IsAny({"DATABASE", "SCHEMA"}) && replaces) {
       meaning_.effects.push_back({kDrops, {ReadWord(lexer_), ""}});
     }
@@ -215,8 +219,9 @@ std::string Normalized(const binlog::Statement& statement) {
   if (!std::ranges::all_of(text, absl::ascii_isascii)) {
     const auto* charset = rows::Charset::Named(mysql::CharsetOfCollation(statement.collation));
     auto converter = charset != nullptr ? rows::Converter::From(charset->encoding) : std::nullopt;
-    if (converter && !rows::ToUtf8(statement.text, *charset, *converter, text))
+    if (converter && !rows::ToUtf8(statement.text, *charset, *converter, text)) {
       text = statement.text;
+    }
   }
   if ((statement.sql_mode & kNoBackslashEscapes) != 0) absl::StrReplaceAll({{"\\", "\\\\"}}, &text);
   return text;

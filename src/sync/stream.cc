@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "absl/random/random.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -64,6 +65,16 @@ absl::StatusOr<Stream> Stream::Begin(Server server, const Position& from, bool b
         sql.Send(kDumpCommand, AskByPlace(by_gtid ? v1::BinlogPlace() : from.place, replica_id)));
   }
   return Stream(std::move(server));
+}
+
+absl::StatusOr<Stream> Stream::Peek(const Url& url, const v1::BinlogPlace& from) {
+  ABSL_ASSIGN_OR_RETURN(Server server, Connect(url));
+  if (!from.server().empty() && from.server() != server.identity()) {
+    return absl::UnavailableError("the address has come to lead to another server");
+  }
+  // Syncs have the ids above these.
+  const auto id = absl::Uniform<uint32_t>(absl::BitGen(), 1U << 30, 1U << 31);
+  return Begin(std::move(server), {from}, /*by_gtid=*/false, id);
 }
 
 absl::Status Stream::Next(binlog::Parser::Visitor visit) {

@@ -21,6 +21,9 @@ class Stream {
   static absl::StatusOr<Stream> Begin(Server server, const Position& from, bool by_gtid,
                                       uint32_t replica_id);
 
+  // By its place, and beside any other stream.
+  static absl::StatusOr<Stream> Peek(const Url& url, const v1::BinlogPlace& from);
+
   // OutOfRange if the server no longer has that part of its binlog.
   absl::Status Next(binlog::Parser::Visitor visit);
 

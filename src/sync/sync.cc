@@ -21,9 +21,15 @@ namespace {
 
 constexpr Millis kReportPeriod{250};
 constexpr absl::Duration kWatchPeriod = absl::Milliseconds(50);
+constexpr int kWatchesPerKeyspaceCheck = 20;
 constexpr absl::Duration kClaimPeriod = absl::Milliseconds(250);
 
 absl::StatusOr<kv::Keyspace> FindKeyspace(bulk::Cluster& cluster, const Options& options) {
+  if (options.keyspace.starts_with(Owners::KeyspaceOf(""))) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("keyspace ", options.keyspace,
+                     " has a name that syncs keep for themselves; choose another"));
+  }
   ABSL_ASSIGN_OR_RETURN(const bulk::Target target, bulk::Target::Find(cluster, options.keyspace));
   if (!target.default_ttl) return target.keyspace;
   return absl::InvalidArgumentError(absl::StrCat("keyspace ", options.keyspace,
@@ -39,6 +45,7 @@ absl::Status RunSources(const Context& context, absl::FunctionRef<bool()> goes_o
   absl::Status failure;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(context.options.sources.size());
     for (size_t i = 0; i < context.options.sources.size(); ++i) {
       threads.emplace_back([&, i] {
         NameThisThread("sync-source");
@@ -90,6 +97,12 @@ class Process {
       const absl::StatusOr<std::string> holder = lease.Claim();
       if (!holder.ok() && !MayPass(holder.status())) return holder.status();
       if (holder.ok() && holder->empty()) return true;
+      if (lease.has_live_rival() && !has_obeyed_flags_ &&
+          (options_.restart || !options_.recopy.empty())) {
+        return absl::FailedPreconditionError(
+            absl::StrCat("sync ", options_.name, " is run by ", holder.value_or(""),
+                         "; stop that and its standbys before --restart or --recopy"));
+      }
       const std::string line =
           holder.ok() ? absl::StrCat("standing by, as sync ", options_.name, " is run by ", *holder)
                       : absl::StrCat("trying again, as ", holder.status().message());
@@ -136,9 +149,24 @@ class Process {
     ABSL_RETURN_IF_ERROR(Enrol(context, !has_obeyed_flags_));
     has_obeyed_flags_ = true;
     ABSL_RETURN_IF_ERROR(Plan(context));
-    return RunSources(context, [&] {
-      return !stop_.HasBeenNotified() && !lease.is_lost() && !lease.is_paused();
+    absl::Status keyspace;
+    int turns = 0;
+    const absl::Status status = RunSources(context, [&] {
+      if (++turns % kWatchesPerKeyspaceCheck == 0) keyspace = CheckKeyspace();
+      return keyspace.ok() && !stop_.HasBeenNotified() && !lease.is_lost() && !lease.is_paused();
     });
+    return keyspace.ok() ? status : keyspace;
+  }
+
+  // The cluster takes rows for one that has been dropped.
+  absl::Status CheckKeyspace() const {
+    const absl::StatusOr<bulk::Target> now = bulk::Target::Find(cluster_, options_.keyspace);
+    const bool is_same = now.ok() ? now->keyspace.StoredKey("") == keyspace_.StoredKey("")
+                                  : !absl::IsNotFound(now.status());
+    if (is_same) return absl::OkStatus();
+    return absl::NotFoundError(
+        absl::StrCat("keyspace ", options_.keyspace,
+                     " has been dropped; create it, and run this again to copy all"));
   }
 
   const Options& options_;

@@ -30,7 +30,7 @@ TableRecords Tables::Own(absl::FunctionRef<bool(const v1::SyncTable&)> is_wanted
 bool Tables::HasOtherRules(const v1::SyncTable& table) {
   if (table.state() != v1::SyncTable::COPIED) return false;
   const absl::StatusOr<rows::Mapping> mapping = MapTable(rules_, NameOf(table), table.definition());
-  return !mapping.ok() || HashOf(*mapping, context_.options) != table.mapping();
+  return !mapping.ok() || HashOf(*mapping, rules_, context_) != table.mapping();
 }
 
 absl::Status Tables::Reconcile(const Server& server, const v1::BinlogPlace& checkpoint) {
@@ -72,7 +72,10 @@ absl::StatusOr<Tracked*> Tables::Find(const rows::TableName& name) {
            .record = context_.directory.Find(id),
            .ignored = rules_.IgnoredOf(name)};
   if (table.record && !table.record->definition().empty()) {
-    ABSL_ASSIGN_OR_RETURN(table.mapping, MapTable(rules_, name, table.record->definition()));
+    // The rules need not suit one that has been dropped.
+    absl::StatusOr<rows::Mapping> mapping = MapTable(rules_, name, table.record->definition());
+    if (table.record->state() == v1::SyncTable::COPIED) ABSL_RETURN_IF_ERROR(mapping.status());
+    if (mapping.ok()) table.mapping = *std::move(mapping);
   }
   return &table;
 }

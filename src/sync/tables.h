@@ -24,12 +24,14 @@ struct Tracked {
   uint64_t id = 0;
   rows::TableName name;
   std::optional<v1::SyncTable> record;
-  std::optional<rows::Mapping> mapping;  // If the record has a definition.
+  std::optional<rows::Mapping> mapping;  // A copied table has one.
   std::set<rows::EventKind> ignored;
   // It is to be copied when the transaction ends.
   bool is_stale = false;
   bool must_clear = false;
   bool has_warned = false;
+  // Rows that its copy covers have the copy's columns from here on. It is sought when first needed.
+  std::optional<v1::BinlogPlace> last_change;
 };
 
 // The tables of one source. Not thread-safe.

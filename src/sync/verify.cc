@@ -30,18 +30,19 @@ constexpr int kMaxSnapshotAttempts = 5;
 // For a sync that runs, but gets no further.
 constexpr std::chrono::seconds kStallPatience{30};
 
-struct Suspect {
+struct Doubt {
   uint64_t hash = 0;  // Of the source's row, or 0 if it has none.
   std::string_view kind;
   std::string table;
 };
-using Suspects = std::map<std::string, Suspect>;
+using Suspects = std::map<std::string, Doubt>;
 
 // The tables that have one prefix.
 struct Target {
   bool Tolerates(std::string_view kind) const {
-    if (kind == "extra")
+    if (kind == "extra") {
       return rows::KeepsRows(ignored) || ignored.contains(rows::EventKind::kUpdate);
+    }
     if (kind == "missing" && ignored.contains(rows::EventKind::kInsert)) return true;
     return kind != "duplicate" && ignored.contains(rows::EventKind::kUpdate);
   }
@@ -94,7 +95,9 @@ class Verifier {
     ABSL_RETURN_IF_ERROR(FindTargets());
     for (int round = 0, failures = 0; round < kRounds && !targets_.empty();) {
       const absl::StatusOr<bool> is_final = RunRound(round == 0);
-      if (absl::IsAborted(is_final.status()) && ++failures < kMaxSnapshotAttempts) continue;
+      const bool may_pass =
+          absl::IsAborted(is_final.status()) || absl::IsDeadlineExceeded(is_final.status());
+      if (may_pass && ++failures < kMaxSnapshotAttempts) continue;
       ABSL_RETURN_IF_ERROR(is_final.status());
       round = *is_final ? kRounds : round + 1;
     }
@@ -119,8 +122,9 @@ class Verifier {
       std::erase_if(names, [&](const rows::TableName& name) { return !rules.Includes(name); });
       verdict_.tables += std::ssize(names);
       for (const v1::SyncTable& record : records) {
-        if (record.source() == rules.source() && !record.prefix().empty())
+        if (record.source() == rules.source() && !record.prefix().empty()) {
           names.push_back(NameOf(record));
+        }
       }
       for (const rows::TableName& name : names) {
         Target& target = targets_[keyspace_.StoredKey(rules.PrefixOf(name))];
@@ -228,23 +232,24 @@ class Verifier {
     }
   }
 
+  void Suspect(const std::string& key, Doubt doubt, const Suspects* earlier) {
+    if (earlier != nullptr && !earlier->contains(key)) return;
+    if (earlier != nullptr && earlier->at(key).hash != doubt.hash) {
+      ++verdict_.unsettled;
+    } else if (suspects_.size() == kMaxSuspects) {
+      ++verdict_.differing;
+    } else {
+      suspects_[key] = std::move(doubt);
+    }
+  }
+
   // `earlier` is null in the first round.
   absl::Status Compare(const bulk::Sorter& sorter, const Suspects* earlier) {
     auto target = targets_.begin();
     const auto note = [&](std::string_view key, uint64_t hash, std::string_view kind,
                           const std::string& table) {
-      if (target->second.Tolerates(kind)) return;
-      if (earlier != nullptr) {
-        const auto before = earlier->find(std::string(key));
-        if (before == earlier->end()) return;
-        verdict_.unsettled += before->second.hash != hash ? 1 : 0;
-        if (before->second.hash != hash) return;
-      }
-      if (suspects_.size() == kMaxSuspects) {
-        ++verdict_.differing;
-      } else {
-        suspects_[std::string(key)] = {hash, kind, table};
-      }
+      if (!target->second.Tolerates(kind)) Suspect(std::string(key), {hash, kind, table}, earlier);
+      if (target->second.Tolerates(kind) && earlier == nullptr) ++verdict_.ignored;
     };
     const auto differs = [&](std::string_view key, const bulk::Row* wanted,
                              const storage::Record* stored) {

@@ -21,6 +21,7 @@ struct Verdict {
   int64_t tables = 0;
   int64_t rows = 0;
   int64_t differing = 0;
+  int64_t ignored = 0;  // Rows that differ as --ignore would have it.
   // Rows that differed, but that the source kept changing. Nothing is known of them.
   int64_t unsettled = 0;
   std::vector<Difference> differences;  // The first of them.

@@ -30,6 +30,8 @@ TEST(StatementTest, EachNamesItsTables) {
       {"ALTER TABLE t CONVERT TO CHARACTER SET latin1", "changes d.t"},
       {"ALTER TABLE t ALGORITHM=COPY, RENAME AS e.u", "changes d.t, changes e.u"},
       {"ALTER TABLE t EXCHANGE PARTITION p WITH TABLE u", "changes d.t, changes d.u"},
+      {"ALTER TABLE t NOWAIT RENAME TO u", "changes d.t, changes d.u"},
+      {"ALTER TABLE t WAIT 5 ADD INDEX (a)", ""},
       {"ALTER TABLE t IMPORT TABLESPACE", "changes d.t"},
       {"SET STATEMENT max_statement_time=1 FOR TRUNCATE t", "truncates d.t"},
       {R"(TRUNCATE TABLE "e"."t")", "truncates e.t"},

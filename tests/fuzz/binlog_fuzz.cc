@@ -29,8 +29,9 @@ constexpr auto kDeclared =
 
 void ReadEvent(std::string_view bytes) {
   const auto visit = [](const Event& event) {
-    if (const auto* map = std::get_if<TableMap>(&event.body))
+    if (const auto* map = std::get_if<TableMap>(&event.body)) {
       ReadLayout(map->columns).IgnoreError();
+    }
     if (const auto* statement = std::get_if<Statement>(&event.body)) sync::Interpret(*statement);
     if (const auto* begin = std::get_if<Begin>(&event.body)) {
       GtidState state;

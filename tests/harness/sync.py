@@ -12,7 +12,7 @@ from harness.waiting import PATIENCE_SECONDS, wait_until
 
 
 class Sync:
-    """`flags` have --from or --config. Its standard error is kept under `home`, from its last start."""
+    """`flags` have --from or --config. The log of its last start is kept under `home`."""
 
     def __init__(
         self,

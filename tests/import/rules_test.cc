@@ -55,8 +55,9 @@ TEST(RulesTest, ExpressionsHaveTheValuesAndKindsThatMysqlGives) {
       {"md5(id)", R"("8f14e45fceea167a5a36dedd4bea2543")"},
       {"sha1('abc')", R"("a9993e364706816aba3e25717850c26c9cd0d89d")"},
   };
-  for (const auto& [expression, value] : cases)
+  for (const auto& [expression, value] : cases) {
     EXPECT_EQ(Computed(expression), value) << expression;
+  }
 }
 
 TEST(RulesTest, ABadExpressionIsRefused) {
@@ -71,8 +72,9 @@ TEST(RulesTest, ABadExpressionIsRefused) {
       {huge + " * " + huge, "is out of range"},
       {std::string(100'000, '(') + "1", "at most 256 terms"},
   };
-  for (const auto& [expression, cause] : cases)
+  for (const auto& [expression, cause] : cases) {
     EXPECT_THAT(Computed(expression), testing::HasSubstr(cause));
+  }
 }
 
 TEST(RulesTest, ColumnsAreDroppedRenamedAndReplaced) {

@@ -64,7 +64,8 @@ def test_the_link_is_cut_after_each_event(source, sql, start_sync, follow_by):
         sync = start_sync("--from", relay.url, "--follow-by", follow_by).following()
         sync.command("pause")
         for n in range(24):
-            sql(f"""BEGIN; INSERT INTO a VALUES ({n}, 0); INSERT INTO b VALUES ({n}, 0), ({n + 100}, 0);
+            sql(f"""BEGIN; INSERT INTO a VALUES ({n}, 0);
+                INSERT INTO b VALUES ({n}, 0), ({n + 100}, 0);
                     DELETE FROM b WHERE id = {n + 99}; COMMIT""")
         # Each stream gets one event further, until one has whole transactions.
         relay.cuts = iter(range(1, 19))
@@ -77,8 +78,10 @@ def test_the_link_is_cut_after_each_event(source, sql, start_sync, follow_by):
 
 def replicate(flavor, sql, port):
     if flavor == "mariadb":
-        sql(f"""SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos; CHANGE MASTER TO MASTER_HOST = '127.0.0.1',
-                MASTER_PORT = {port}, MASTER_USER = 'root', MASTER_USE_GTID = slave_pos; START REPLICA""")
+        sql(f"""SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos;
+            CHANGE MASTER TO MASTER_HOST = '127.0.0.1',
+                MASTER_PORT = {port}, MASTER_USER = 'root', MASTER_USE_GTID = slave_pos;
+                START REPLICA""")
     else:
         sql(f"""CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = {port},
                 SOURCE_USER = 'root', SOURCE_AUTO_POSITION = 1; START REPLICA""")

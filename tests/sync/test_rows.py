@@ -135,9 +135,11 @@ def test_binary_json(sql, follow, tools):
     sync = follow()
     fill_randomly(sql, "t", ["json"], range(3000), seed=1)
     sql("""INSERT INTO t VALUES
-        (-1, JSON_ARRAY(1.50, -0.001, DATE '2031-02-03', TIME '-12:34:56.7', TIMESTAMP '2031-02-03 04:05:06',
+        (-1, JSON_ARRAY(1.50, -0.001, DATE '2031-02-03', TIME '-12:34:56.7',
+        TIMESTAMP '2031-02-03 04:05:06',
                         x'ff00', b'101', CAST(REPEAT('z', 200) AS BINARY), 18446744073709551615)),
-        (-2, JSON_OBJECT('large', REPEAT('x', 70000), 'inlined', 70000, 'in', JSON_ARRAY(REPEAT('y', 70000), -70000))),
+        (-2, JSON_OBJECT('large', REPEAT('x', 70000), 'inlined', 70000, 'in',
+        JSON_ARRAY(REPEAT('y', 70000), -70000))),
         (-3, CONCAT(REPEAT('[', 99), REPEAT(']', 99)))""")
     sql("UPDATE t SET c0 = JSON_REMOVE(JSON_SET(c0, '$.large', 'short'), '$.in[0]') WHERE id = -2")
     sql("INSERT INTO t SELECT -4, JSON_ARRAY(REPEAT('x', 70000), 70000, 4000000000)")
@@ -147,11 +149,13 @@ def test_binary_json(sql, follow, tools):
 
 def test_hidden_and_generated_columns(source, sql, follow, tools):
     index = {"mariadb": "UNIQUE (note)", "mysql": "INDEX ((n + 1))"}[source.flavor]
-    sql(f"""CREATE TABLE t (id INT PRIMARY KEY, virt INT AS (n + 1) VIRTUAL, n INT, unseen INT DEFAULT 7 INVISIBLE,
+    sql(f"""CREATE TABLE t (id INT PRIMARY KEY, virt INT AS (n + 1) VIRTUAL, n INT,
+        unseen INT DEFAULT 7 INVISIBLE,
             kept INT AS (n * 2) STORED, note TEXT, {index})""")
     sync = follow()
     sql(
-        "INSERT INTO t (id, n, note) VALUES (1, 2, 'a'), (2, 3, 'b'); UPDATE t SET n = 5; DELETE FROM t WHERE id = 2"
+        "INSERT INTO t (id, n, note) VALUES (1, 2, 'a'), (2, 3, 'b'); UPDATE t SET n = 5; "
+        "DELETE FROM t WHERE id = 2"
     )
     from_binlog_alone(sync)
     assert rows_of(tools) == {"d:t:1": {"id": 1, "n": 5, "unseen": 7, "note": "a"}}
@@ -178,10 +182,12 @@ def test_compression_that_begins_in_mid_stream(source, sql, follow):
     sql(f"SET {setting[source.flavor]} = ON")
     try:
         sql(
-            "INSERT INTO t VALUES (1, REPEAT('ab', 400000)), (2, REPEAT('c', 500)), (3, REPEAT('c', 500))"
+            "INSERT INTO t VALUES (1, REPEAT('ab', 400000)), (2, REPEAT('c', 500)), (3, "
+            "REPEAT('c', 500))"
         )
         sql(
-            "BEGIN; UPDATE t SET v = REPEAT('d', 600) WHERE id = 2; INSERT INTO u VALUES (1); COMMIT"
+            "BEGIN; UPDATE t SET v = REPEAT('d', 600) WHERE id = 2; INSERT INTO u VALUES (1); "
+            "COMMIT"
         )
         sql("DELETE FROM t WHERE id = 3")
         assert from_binlog_alone(sync) == 3
@@ -196,12 +202,14 @@ def test_compression_that_begins_in_mid_stream(source, sql, follow):
 
 def test_a_transaction_that_is_larger_than_a_batch(sql, follow):
     sql(
-        "CREATE TABLE t (id INT PRIMARY KEY, v LONGTEXT); INSERT INTO t VALUES (0, REPEAT('x', 4000))"
+        "CREATE TABLE t (id INT PRIMARY KEY, v LONGTEXT); "
+        "INSERT INTO t VALUES (0, REPEAT('x', 4000))"
     )
     sync = follow()
     doublings = "".join(f"INSERT INTO t SELECT id + {2**n}, v FROM t;" for n in range(12))
     sql(
-        f"BEGIN; {doublings} UPDATE t SET v = REPEAT('y', 7000000) WHERE id < 2; DELETE FROM t WHERE id > 4000; COMMIT"
+        f"BEGIN; {doublings} UPDATE t SET v = REPEAT('y', 7000000) WHERE id < 2; "
+        "DELETE FROM t WHERE id > 4000; COMMIT"
     )
     assert from_binlog_alone(sync) == 4001
 
@@ -248,7 +256,8 @@ def test_what_the_binlog_has_before_it_is_committed_or_undone(source, sql, follo
     sql("XA COMMIT '3'")
     sync.start().following()
     if source.flavor == "mariadb":
-        sql("""BEGIN; INSERT INTO t VALUES (4); SAVEPOINT s; INSERT INTO t VALUES (5); INSERT INTO m VALUES (2);
+        sql("""BEGIN; INSERT INTO t VALUES (4); SAVEPOINT s; INSERT INTO t VALUES (5);
+            INSERT INTO m VALUES (2);
                ROLLBACK TO s; DELETE FROM t WHERE id = 4; COMMIT; DELETE FROM m WHERE id = 2""")
     sync.settle()
     assert set(rows_of(tools)) == {"d:m:1", "d:t:2", "d:t:3"}

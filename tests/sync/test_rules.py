@@ -23,7 +23,8 @@ def values_of(tools):
 def test_one_file_for_two_sources(empty_server, start_sync, tools, tmp_path):
     eu, us = empty_server("mariadb"), empty_server("mysql")
     schema = """CREATE DATABASE shop_1; USE shop_1; CREATE TABLE log (line TEXT);
-        CREATE TABLE orders (id INT PRIMARY KEY, mail VARCHAR(30), secret TEXT, price DECIMAL(6,2), n INT, made DATETIME);"""
+        CREATE TABLE orders (id INT PRIMARY KEY, mail VARCHAR(30), secret TEXT,
+        price DECIMAL(6,2), n INT, made DATETIME);"""
     order = "INSERT INTO orders VALUES ({}, 'a@example.com', 'x', 1.25, 3, '2090-01-01 01:00:00')"
     for server in (eu, us):
         server.run_sql(schema + order.format(1))
@@ -129,7 +130,8 @@ class TestMergedShards:
         sql("INSERT INTO t2 VALUES (1, 'moved')")
         sync.until(lambda: sync.record()["sources"][0]["trouble"], "it waits")
         sql(
-            "DELETE FROM t1; BEGIN; DELETE FROM t2 WHERE id = 2; INSERT INTO t1 VALUES (2, 'back'); COMMIT"
+            "DELETE FROM t1; BEGIN; DELETE FROM t2 WHERE id = 2; "
+            "INSERT INTO t1 VALUES (2, 'back'); COMMIT"
         )
         sync.settle()
         assert values_of(tools) == {"all:t:1": "moved", "all:t:2": "back"}
@@ -151,19 +153,22 @@ class TestMergedShards:
         assert values_of(tools) == {"all:t:2": "freed"}
         assert "stop that and its standbys" in error_of(tools.run("sync", "remove", sync.name))
         sync.stop()
+        assert "ebbkv-owners-test" in tools.text("keyspace", "list")
         sync.command("remove")
-        assert "sync-" not in tools.text("keyspace", "list")
+        assert "ebbkv-owners" not in tools.text("keyspace", "list")
         assert (sync.record(), values_of(tools)) == (None, {"all:t:2": "freed"})
 
     def test_shards_are_altered_at_different_times(self, sql, sync, tools):
         sql(
-            "ALTER TABLE t1 ADD c INT DEFAULT 1 FIRST; INSERT INTO t1 VALUES (5, 3, 'x'); INSERT INTO t2 VALUES (4, 'y')"
+            "ALTER TABLE t1 ADD c INT DEFAULT 1 FIRST; INSERT INTO t1 VALUES (5, 3, 'x'); "
+            "INSERT INTO t2 VALUES (4, 'y')"
         )
         sync.settle()
         assert [list(row) for row in rows_of(tools).values()] == [["c", "id", "v"], ["id", "v"]] * 2
         sync.kill()
         sql(
-            "ALTER TABLE t2 ADD c INT DEFAULT 2; UPDATE t2 SET c = 6; ALTER TABLE t1 DROP v; UPDATE t1 SET c = 7"
+            "ALTER TABLE t2 ADD c INT DEFAULT 2; UPDATE t2 SET c = 6; ALTER TABLE t1 DROP v; "
+            "UPDATE t1 SET c = 7"
         )
         assert sync.start().following().settle() == 4
 
@@ -181,7 +186,8 @@ class TestMergedShards:
 @only("mariadb")
 def test_a_rule_that_no_longer_suits_a_shard_is_mended_without_a_reload(sql, follow, tools):
     sql(
-        f"{SHARD.format('t1')}; {SHARD.format('t2')}; INSERT INTO t1 VALUES (1, 'a'); INSERT INTO t2 VALUES (2, 'b')"
+        f"{SHARD.format('t1')}; {SHARD.format('t2')}; INSERT INTO t1 VALUES (1, 'a'); "
+        "INSERT INTO t2 VALUES (2, 'b')"
     )
     sync = follow(
         *MERGE, "--compute", "d.t1=w:concat(v, '!')", "--compute", "d.t2=w:concat(v, '!')"
@@ -197,12 +203,14 @@ def test_a_rule_that_no_longer_suits_a_shard_is_mended_without_a_reload(sql, fol
 @only("mariadb")
 def test_an_archive_ignores_deletes(sql, follow, tools):
     sql(
-        f"{SHARD.format('t')}; {SHARD.format('u')}; INSERT INTO t VALUES (1, 'a'); INSERT INTO u VALUES (1, 'a')"
+        f"{SHARD.format('t')}; {SHARD.format('u')}; INSERT INTO t VALUES (1, 'a'); "
+        "INSERT INTO u VALUES (1, 'a')"
     )
     sync = follow("--ignore", "d.t=delete,TRUNCATE,drop", "--ignore", "d.u=update")
     sync.stop()
     sql(
-        "TRUNCATE t; ALTER TABLE t ADD c INT; INSERT INTO t VALUES (2, 'b', 0), (3, 'c', 0); DELETE FROM t WHERE id = 2"
+        "TRUNCATE t; ALTER TABLE t ADD c INT; INSERT INTO t VALUES (2, 'b', 0), (3, 'c', 0); "
+        "DELETE FROM t WHERE id = 2"
     )
     sql("UPDATE u SET v = 'z'")
     sync.start().following().settle()
@@ -215,7 +223,8 @@ def test_an_archive_ignores_deletes(sql, follow, tools):
 def test_synced_rows_expire_and_give_their_disk_back(sql, source, start_node, start_sync):
     node = start_node("--reclaim-after", "1s", "--reclaim-slack", "0%")
     sql(
-        "CREATE TABLE t (id INT PRIMARY KEY, ends BIGINT, v BLOB); INSERT INTO t VALUES (0, NULL, 'stays')"
+        "CREATE TABLE t (id INT PRIMARY KEY, ends BIGINT, v BLOB); "
+        "INSERT INTO t VALUES (0, NULL, 'stays')"
     )
     sync = start_sync("--from", source.url, "--expire", "d.t=ends", on=node).following()
     fill = "INSERT INTO t SELECT seq, {}, RANDOM_BYTES(1000) FROM seq_{}"
@@ -235,3 +244,34 @@ def test_two_syncs_cannot_have_the_same_keys(sql, source, follow, start_sync):
     second = start_sync("--from", source.url, name="second")
     assert "would lie among those of d.t in sync test" in second.failure()
     assert second.start("--rename", "d.*=e.*").following().settle() == first.settle() == 1
+
+
+@only("mariadb")
+def test_nor_can_they_come_to_have_them(sql, source, follow, start_sync):
+    sql("CREATE DATABASE e; CREATE TABLE e.first (id INT PRIMARY KEY); CREATE TABLE x LIKE e.first")
+    first = follow("--include", "d.*")
+    rules = ("--include", "e.*", "--rename", "e.*=d.*")
+    second = start_sync("--from", source.url, *rules, name="second").following()
+    sql(f"{SHARD.format('t')}; INSERT INTO t VALUES (1, 'a')")
+    first.settle()
+    sql(SHARD.format("e.t"))
+    assert "would lie among those of d.t in sync test" in second.failure()
+    first.stop()
+    assert first.start().following().settle() == 1
+
+
+def test_an_archive_decodes_no_row_by_a_later_schema(sql, follow, tools):
+    sql("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT)")
+    sync = follow("--ignore", "d.t=delete")
+    sync.stop()
+    sql("ALTER TABLE t MODIFY b INT NOT NULL; INSERT INTO t VALUES (2, 20, 200)")
+    sql("ALTER TABLE t MODIFY a INT FIRST; INSERT INTO t VALUES (30, 3, 300)")
+    sql("DELETE FROM t WHERE id = 3")
+    sync.start().following().settle()
+    assert set(rows_of(tools)) == {"d:t:2", "d:t:3"}
+    assert "cannot be read by its later columns" in sync.log()
+    assert sync.verify()["ignored"] == 1
+    sync.stop()
+    del sync.flags[2:4]
+    sync.start().following().settle()
+    assert set(rows_of(tools)) == {"d:t:2"}

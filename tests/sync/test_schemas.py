@@ -76,7 +76,8 @@ def test_tables_come_and_go(sql, follow, tools):
 
 def test_partitions_lose_rows_without_events(sql, follow):
     sql("""CREATE TABLE t (id INT PRIMARY KEY) PARTITION BY RANGE (id)
-           (PARTITION p0 VALUES LESS THAN (10), PARTITION p1 VALUES LESS THAN (20), PARTITION p2 VALUES LESS THAN (30));
+           (PARTITION p0 VALUES LESS THAN (10), PARTITION p1 VALUES LESS THAN (20),
+           PARTITION p2 VALUES LESS THAN (30));
            CREATE TABLE other (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (11), (21)""")
     sync = follow()
     for clause, rows in [

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from harness import wait_until
 from process.bulk import exported
 from process.observing import error_of
 from sync.sources import Sql, new_server, only
@@ -18,7 +19,8 @@ def test_each_failed_check_gives_the_statement_that_mends_it(source, sql, tools)
     sql(f"{TABLE}; CREATE TABLE log (line TEXT)")
     sql("DROP USER IF EXISTS weak; CREATE USER weak; GRANT INSERT ON d.* TO weak")
     sql(
-        "SET GLOBAL binlog_format = 'MIXED', GLOBAL binlog_row_image = 'MINIMAL', GLOBAL binlog_expire_logs_seconds = 600"
+        "SET GLOBAL binlog_format = 'MIXED', GLOBAL binlog_row_image = 'MINIMAL', "
+        "GLOBAL binlog_expire_logs_seconds = 600"
     )
     command = ("sync", "--from", source.url.replace("root", "weak"))
     errors = ""
@@ -164,3 +166,35 @@ def test_verify_names_the_rows_that_differ(sql, follow, client, tools):
     sync.stop()
     assert sync.start("--recopy", "d.t").following().settle() == 50000
     assert client.call("GET", "d:tt") == b"1"
+
+
+@only("mariadb")
+def test_rows_that_were_imported_with_a_ttl_are_copied_again(source, sql, follow, tools, tmp_path):
+    sql(TABLE)
+    dump = tmp_path / "dump.sql"
+    dump.write_bytes(source.run("mariadb-dump", "--master-data=2", "--databases", "d"))
+    tools.text("import", dump, "--ttl", "1h")
+    assert follow("--from-dump", dump).settle() == 1
+
+
+@only("mariadb")
+def test_a_replica_that_does_not_log_what_it_gets_is_refused(source, tools, tmp_path):
+    server = new_server("mariadb", tmp_path / "replica", "--log-slave-updates=OFF", server_id=9)
+    with server, closing(Sql(server.port)) as sql:
+        sql("CREATE USER u; GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO u")
+        check = ("sync", "--check", "--from", server.url.replace("root", "u"))
+        tools.text(*check)
+        sql(f"SET GLOBAL gtid_slave_pos = '{source.run_sql('SELECT @@gtid_binlog_pos')[0][0]}'")
+        sql(f"""CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = {source.port},
+                MASTER_USER = 'root', MASTER_USE_GTID = slave_pos; START REPLICA""")
+        wait_until(lambda: "log_slave_updates = ON" in tools.run(*check).stderr, "it is refused")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["mysql://u:hunter2@h"], ["--password", "hunter2"], ["--config", "mysql://u:hunter2@h"]],
+)
+def test_a_password_in_the_wrong_place_is_not_shown(tools, words):
+    result = tools.run("sync", *words)
+    assert result.returncode != 0
+    assert "hunter2" not in result.stderr

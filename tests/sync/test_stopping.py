@@ -9,7 +9,8 @@ from harness import wait_until
 from process.bulk import rows_of
 from sync.sources import only
 
-TABLE = "CREATE TABLE t (id INT PRIMARY KEY, v INT, doc JSON); INSERT INTO t VALUES (1, 0, '[1, 2, \"three\"]')"
+TABLE = """CREATE TABLE t (id INT PRIMARY KEY, v INT, doc JSON);
+    INSERT INTO t VALUES (1, 0, '[1, 2, "three"]')"""
 
 
 def checkpoint_of(sync):
@@ -62,9 +63,11 @@ def test_statements_about_other_tables_pass(sql, follow):
     sql(f"{TABLE}; CREATE TABLE sums (n INT)")
     sync = follow("--exclude", "d.sums")
     sql(
-        "SET binlog_format = STATEMENT; INSERT INTO sums SELECT COUNT(*) FROM t; UPDATE sums SET n = 2"
+        "SET binlog_format = STATEMENT; INSERT INTO sums SELECT COUNT(*) FROM t; "
+        "UPDATE sums SET n = 2"
     )
     sync.settle()
+    assert sync.log().count("if that is a view or has triggers") == 1
     sql("UPDATE sums, t SET v = n")
     assert "table d.t at" in sync.failure()
 
@@ -140,3 +143,21 @@ def test_a_standby_takes_over_and_the_old_process_cannot_write(
     new.stop()
     sql("UPDATE t SET v = 3")
     old.following(2).settle()
+
+
+@only("mariadb")
+def test_a_standby_refuses_what_only_the_running_process_could_do(source, sql, follow, start_sync):
+    sql(TABLE)
+    follow()
+    assert "stop that" in start_sync("--from", source.url, "--recopy", "d.t").failure()
+
+
+@only("mariadb")
+def test_a_keyspace_that_is_dropped_is_filled_again(sql, follow, tools):
+    sql(TABLE)
+    tools.text("keyspace", "create", "copy")
+    sync = follow("--keyspace", "copy")
+    tools.text("keyspace", "drop", "copy", "--yes")
+    tools.text("keyspace", "create", "copy")
+    assert "keyspace copy has been dropped" in sync.failure()
+    assert sync.start().following().settle() == 1

@@ -10,6 +10,9 @@ from sync.sources import Sql
 from sync.values import random_literal
 
 NEW_TYPES = ["int", "varchar(12)", "decimal(9,3)", "datetime(2)", "enum('x','y')", "blob", "double"]
+LIST_COLUMNS = """SELECT table_name, column_name, column_type, column_key = 'PRI'
+    FROM information_schema.columns WHERE table_schema = 'shop' AND table_name != 'no_pk'
+    ORDER BY table_name, ordinal_position"""
 CONNECTION_ERRORS = (0, 1053, 1927, 2003, 2006, 2013)
 
 
@@ -46,12 +49,7 @@ class Workload:
 
     def _step(self):
         if not self._tables:
-            for (
-                table,
-                *column,
-            ) in self._sql("""SELECT table_name, column_name, column_type, column_key = 'PRI'
-                    FROM information_schema.columns WHERE table_schema = 'shop' AND table_name != 'no_pk'
-                    ORDER BY table_name, ordinal_position"""):
+            for table, *column in self._sql(LIST_COLUMNS):
                 self._tables.setdefault(table, []).append(column)
         if self._rng.random() < self._ddl_share:
             statements = [self._ddl()]
