@@ -19,6 +19,8 @@ add_subdirectory(src/base)
 add_subdirectory(src/storage)
 add_subdirectory(src/mvcc)
 add_subdirectory(src/kv)
+add_subdirectory(src/hudi)
+add_subdirectory(src/index)
 
 if(EBBKV_BUILD_PROGRAM)
   add_subdirectory(proto)

@@ -22,6 +22,7 @@ from bench import (
     latency,
     machine,
     reclaim,
+    record_index,
     ring,
     speed,
     steady,
@@ -50,6 +51,7 @@ PARTS: dict[str, Callable[[Settings], Section]] = {
     "import": importing.measure,
     "feed": feeds.measure,
     "sync": syncing.measure,
+    "index": record_index.measure,
 }
 
 
@@ -113,7 +115,7 @@ def parse_arguments() -> argparse.Namespace:
         "--rounds",
         type=count,
         default=5,
-        help="turns per server, also for transfers, feed and sync (5)",
+        help="turns per server, also for transfers, feed, sync and index (5)",
     )
     add("--valkey-io-threads", type=count, metavar="N", help="use this count, without trials")
 

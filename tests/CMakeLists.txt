@@ -18,6 +18,24 @@ ebbkv_compile_as_one(ebbkv_simulation)
 ebbkv_use_headers(ebbkv_simulation test)
 target_link_libraries(ebbkv_simulation PUBLIC ebbkv_cluster ebbkv_test_support)
 
+find_package(ZLIB REQUIRED)
+add_library(ebbkv_fake_hudi STATIC index/hudi_files.cc index/hudi_table.cc)
+ebbkv_compile_as_one(ebbkv_fake_hudi)
+ebbkv_generate_code_alike(ebbkv_fake_hudi)
+target_include_directories(ebbkv_fake_hudi PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ebbkv_fake_hudi PUBLIC ebbkv_index PRIVATE ZLIB::ZLIB)
+add_executable(make_hudi_table index/make_table.cc)
+target_link_libraries(make_hudi_table PRIVATE ebbkv_fake_hudi)
+add_executable(read_hudi_samples index/read_samples.cc)
+target_link_libraries(read_hudi_samples PRIVATE ebbkv_hudi)
+
+# It is optimised, and has its own copy of what writes Hudi's files.
+add_executable(index_bench EXCLUDE_FROM_ALL ../bench/index_bench.cc index/hudi_files.cc index/hudi_table.cc)
+target_compile_options(index_bench PRIVATE -O2)
+target_include_directories(index_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(index_bench PRIVATE ebbkv_index RocksDB::rocksdb ZLIB::ZLIB)
+ebbkv_compile_as_one(index_bench)
+
 add_custom_target(unit_tests)
 
 # ebbkv_test(LAYER FILES...) makes one test program for a layer.
@@ -55,6 +73,7 @@ ebbkv_test(admin admin_test.cc)
 ebbkv_test(client client_test.cc)
 ebbkv_test(import files_test.cc reading.cc rules_test.cc sorter_test.cc sql_test.cc)
 ebbkv_test(binlog events_test.cc gtid_test.cc statement_test.cc)
+ebbkv_test(index reading_test.cc replica_test.cc)
 target_link_libraries(raft_test PRIVATE ebbkv_raft)
 target_link_libraries(cluster_test PRIVATE ebbkv_simulation)
 target_link_libraries(transactions_test PRIVATE ebbkv_simulation ebbkv_coordinator)
@@ -67,11 +86,13 @@ target_link_libraries(tikv_test PRIVATE ebbkv_client ebbkv_tikv)
 target_link_libraries(admin_test PRIVATE ebbkv_admin_parts)
 target_link_libraries(client_test PRIVATE ebbkv_client ebbkv_tikv)
 target_link_libraries(import_test PRIVATE ebbkv_import)
+target_link_libraries(index_test PRIVATE ebbkv_fake_hudi)
 target_link_libraries(binlog_test PRIVATE ebbkv_statement)
 include(placement/scheduler.cmake)
 
 # `./dev fuzz` builds the fuzzers with clang, and the package test builds the example from outside.
 # They and the bridge are named here so that clang-tidy sees them.
 add_library(linted_only OBJECT EXCLUDE_FROM_ALL fuzz/binlog_fuzz.cc fuzz/dump_fuzz.cc
+  fuzz/hudi_fuzz.cc
   fuzz/resp_parser_fuzz.cc ../examples/embed/main.cc support/tsan_bridge.cc)
-target_link_libraries(linted_only PRIVATE ebbkv_import)
+target_link_libraries(linted_only PRIVATE ebbkv_fake_hudi ebbkv_import)

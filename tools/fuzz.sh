@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # ./dev fuzz: the parsers under libFuzzer, ASan and UBSan. Sourced by ./dev.
 
-FUZZERS=(resp_parser dump binlog)
+FUZZERS=(resp_parser dump binlog hudi)
 
 # The sources that a fuzzer explores. It takes the rest from the optimised build.
 sources_of() {
@@ -12,6 +12,7 @@ sources_of() {
         src/import/sql_session.cc src/rows/{charset,civil_time,encoder}.cc
       ;;
     binlog) echo src/binlog/*.cc src/import/sql_lexer.cc src/sync/statement.cc ;;
+    hudi) echo src/hudi/*.cc tests/index/hudi_files.cc ;;
   esac
 }
 
@@ -27,7 +28,7 @@ build_fuzzer() (
     -l{crypto,iconv,mariadb,rocksdb,simdjson,utf8_validity,z,zstd})
   # NDEBUG_SANITIZER keeps abseil's hash tables laid out as in its library.
   "$clang" -std=c++23 -O1 -g1 -w -DNDEBUG -DNDEBUG_SANITIZER -fsanitize=fuzzer,address,undefined \
-    -fno-sanitize-recover=all -I. -Iinclude -Isrc -Ibuild/proto -isystem "$TOOLCHAIN/include" \
+    -fno-sanitize-recover=all -I. -Iinclude -Isrc -Itests -Ibuild/proto -isystem "$TOOLCHAIN/include" \
     -o "$out" --include="$out.cc" "tests/fuzz/$1_fuzz.cc" --ld-path="$TOOLCHAIN/bin/mold" \
     -Wl,--as-needed,--gc-sections \
     {-L,"-Wl,-rpath,"}"$TOOLCHAIN/lib"{,/mariadb} "${libraries[@]}"
@@ -36,10 +37,10 @@ build_fuzzer() (
 build_fuzzers() {
   cmd_build
   say "Building the fuzzers"
-  build_fuzzer dump &
+  (build_fuzzer dump && build_fuzzer resp_parser) &
   local first=$!
   build_fuzzer binlog
-  build_fuzzer resp_parser
+  build_fuzzer hudi
   wait "$first"
 }
 

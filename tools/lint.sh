@@ -80,6 +80,11 @@ lint_client_tests() {
   in_clients rust cargo test --quiet --locked --no-run
 }
 
+lint_java() {
+  say "checkstyle and javac"
+  in_java --quiet checkstyle:check test-compile
+}
+
 lint_binding() {
   say "rustfmt and clippy on the Raft binding"
   in_binding fmt --check || die "some Rust is not formatted; run ./dev lint --fix"
@@ -114,6 +119,7 @@ cmd_lint() {
   lint_python
   lint_web
   lint_client_tests
+  lint_java
   lint_binding
   lint_tidy
 }

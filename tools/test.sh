@@ -27,12 +27,13 @@ cmd_races() {
   local dir=$ROOT/build/races
   say "The threaded tests under TSan"
   configure "$dir" -DEBBKV_SANITIZE=thread
-  cmake --build "$dir" --target coordinator_test cluster_test kv_test txn_test
+  cmake --build "$dir" --target coordinator_test cluster_test kv_test txn_test index_test
   export TSAN_OPTIONS=halt_on_error=1
   "$dir/tests/coordinator_test" --gtest_brief=1
   "$dir/tests/cluster_test" --gtest_brief=1 --gtest_filter='MemberTest.*'
   "$dir/tests/kv_test" --gtest_brief=1 --gtest_filter='DbTest.*:DurabilityTest.*:*Traversal*'
   "$dir/tests/txn_test" --gtest_brief=1 --gtest_filter='CommittingTest.*:WaitingTest.*'
+  "$dir/tests/index_test" --gtest_brief=1 --gtest_filter='IndexTest.*'
 }
 
 run_program_suites() {
@@ -42,7 +43,8 @@ run_program_suites() {
 run_peer_suites() {
   run_pytest clients tests/clients
   run_pytest dashboard tests/dashboard
-  run_pytest python tests/sync
+  run_pytest python tests/sync tests/hudi
+  in_java package
   run_fault_tests
 }
 
@@ -67,10 +69,11 @@ cmd_test() {
   if [[ $# -eq 0 ]]; then
     run_pytest python tests/process tests/tooling -m 'not slow and not privileged'
     say "NOT RUN: Valkey, real clients, the browser and the REST API, Prometheus, the full disk,"
-    say "MariaDB, MySQL, Kafka, the package, faults, sanitizers, fuzzing."
+    say "MariaDB, MySQL, Kafka, Hudi's tables, the jar, the package, faults, sanitizers, fuzzing."
     say "./dev test --all runs those too."
     return
   fi
+  cmd_build ebbkv_index_c make_hudi_table read_hudi_samples
   run_fuzzers_briefly
   cmd_sanitize
   cmd_races

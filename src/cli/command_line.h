@@ -26,6 +26,7 @@ void AddToolCommands(CLI::App& app, Action& chosen);
 void AddBulkCommands(CLI::App& app, Action& chosen);
 void AddFeedCommands(CLI::App& parent, Action& chosen);
 void AddSyncCommands(CLI::App& parent, Action& chosen);
+void AddIndexCommands(CLI::App& parent, Action& chosen);
 
 template <typename Flags>
 struct Command {

@@ -106,6 +106,7 @@ int Main(std::span<char*> arguments) {
   AddServeCommand(app, chosen);
   AddToolCommands(app, chosen);
   AddOfflineCommands(app, chosen);
+  AddIndexCommands(app, chosen);
   UnshieldValues(app);
 
   CLI11_PARSE(app, Shield(arguments));

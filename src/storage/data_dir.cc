@@ -19,8 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kFormatPrefix = "ebbkv data format ";
-
+std::string FormatPrefix(DataDir::Kind kind) {
+  return absl::StrCat("ebbkv ", kind.name, " format ");
+}
 std::string FormatPath(const std::string& path) { return path + "/FORMAT"; }
 
 absl::Status Unusable(const std::string& path, std::error_code error) {
@@ -42,18 +43,7 @@ absl::Status CheckEmpty(const std::string& path) {
   return error ? Unusable(path, error) : absl::OkStatus();
 }
 
-absl::Status WriteFormat(const std::string& path, int format) {
-  rocksdb::Env* env = rocksdb::Env::Default();
-  const std::string draft = FormatPath(path) + ".new";
-  const std::string text = absl::StrCat(kFormatPrefix, format, "\n");
-  ABSL_RETURN_IF_ERROR(
-      FromRocks(rocksdb::WriteStringToFile(env, text, draft, /*should_sync=*/true)));
-  ABSL_RETURN_IF_ERROR(FromRocks(env->RenameFile(draft, FormatPath(path))));
-  ABSL_RETURN_IF_ERROR(SyncDirectory(*env, path));
-  return SyncDirectory(*env, path + "/..");
-}
-
-absl::StatusOr<int> ReadFormat(const std::string& path) {
+absl::StatusOr<int> ReadFormat(const std::string& path, DataDir::Kind kind) {
   std::string text;
   const auto read = rocksdb::ReadFileToString(rocksdb::Env::Default(), FormatPath(path), &text);
   if (!read.ok()) {
@@ -62,48 +52,71 @@ absl::StatusOr<int> ReadFormat(const std::string& path) {
   }
   std::string_view number = text;
   int version = 0;
-  if (!absl::ConsumePrefix(&number, kFormatPrefix) || !absl::SimpleAtoi(number, &version) ||
+  if (text.starts_with("ebbkv ") && text.contains(" format ") &&
+      !text.starts_with(FormatPrefix(kind))) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(path, " is EbbKV's, but no ", kind.name, " directory; choose another"));
+  }
+  if (!absl::ConsumePrefix(&number, FormatPrefix(kind)) || !absl::SimpleAtoi(number, &version) ||
       version < 1) {
     return absl::DataLossError(absl::StrCat(
         FormatPath(path), " is damaged or not EbbKV's; restore it, or choose another directory"));
   }
-  if (version > DataDir::kMemberFormatVersion) {
+  if (version > kind.newest_format) {
     return absl::FailedPreconditionError(
         absl::StrCat(path, " has data format ", version, ", newer than this version's format ",
-                     DataDir::kMemberFormatVersion, "; upgrade EbbKV to open it"));
+                     kind.newest_format, "; upgrade EbbKV to open it"));
   }
   return version;
 }
 
 }  // namespace
 
-absl::Status DataDir::CheckFormat(const std::string& path) { return ReadFormat(path).status(); }
+absl::Status DataDir::CheckFormat(const std::string& path, Kind kind) {
+  return ReadFormat(path, kind).status();
+}
 
-absl::StatusOr<std::unique_ptr<DataDir>> DataDir::Acquire(const std::string& path) {
+absl::StatusOr<std::unique_ptr<DataDir>> DataDir::Acquire(const std::string& path, Kind kind) {
   std::error_code error;
   fs::create_directories(path, error);
   if (error) return Unusable(path, error);
   const bool is_new = !fs::exists(FormatPath(path), error);
-  ABSL_RETURN_IF_ERROR(is_new ? CheckEmpty(path) : CheckFormat(path));
+  ABSL_RETURN_IF_ERROR(is_new ? CheckEmpty(path) : CheckFormat(path, kind));
 
   const int fd = open((path + "/LOCK").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644);
   if (fd < 0) return Unusable(path, {errno, std::generic_category()});
-  std::unique_ptr<DataDir> dir(new DataDir(path, fd));
+  std::unique_ptr<DataDir> dir(new DataDir(path, kind, fd));
   if (flock(fd, LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) return Unusable(path, {errno, std::generic_category()});
     return absl::FailedPreconditionError(absl::StrCat(
         path, " is in use by another EbbKV process; stop that one, or choose another directory"));
   }
-  if (is_new) ABSL_RETURN_IF_ERROR(WriteFormat(path, kFormatVersion));
-  ABSL_ASSIGN_OR_RETURN(dir->format_, ReadFormat(path));
+  if (is_new) ABSL_RETURN_IF_ERROR(dir->RaiseFormat(kFormatVersion));
+  ABSL_ASSIGN_OR_RETURN(dir->format_, ReadFormat(path, kind));
   return dir;
 }
 
 absl::Status DataDir::RaiseFormat(int format) {
   if (format <= format_) return absl::OkStatus();
-  ABSL_RETURN_IF_ERROR(WriteFormat(path_, format));
+  ABSL_RETURN_IF_ERROR(WriteFile("FORMAT", absl::StrCat(FormatPrefix(kind_), format, "\n")));
+  ABSL_RETURN_IF_ERROR(SyncDirectory(*rocksdb::Env::Default(), path_ + "/.."));
   format_ = format;
   return absl::OkStatus();
+}
+
+absl::Status DataDir::WriteFile(const std::string& name, std::string_view bytes) const {
+  rocksdb::Env* env = rocksdb::Env::Default();
+  const std::string path = path_ + "/" + name;
+  ABSL_RETURN_IF_ERROR(
+      FromRocks(rocksdb::WriteStringToFile(env, bytes, path + ".new", /*should_sync=*/true)));
+  ABSL_RETURN_IF_ERROR(FromRocks(env->RenameFile(path + ".new", path)));
+  return SyncDirectory(*env, path_);
+}
+
+absl::Status DataDir::RemoveFile(const std::string& name) const {
+  std::error_code error;
+  fs::remove(path_ + "/" + name, error);
+  return error ? Unusable(path_, error) : SyncDirectory(*rocksdb::Env::Default(), path_);
 }
 
 DataDir::~DataDir() { close(lock_fd_); }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 
@@ -15,11 +16,19 @@ class DataDir {
   // A directory takes this one as it becomes a member of a cluster.
   static constexpr int kMemberFormatVersion = 2;
 
+  // What it is for, as its file FORMAT says, and the newest format of that.
+  struct Kind {
+    std::string_view name;
+    int newest_format;
+  };
+  static constexpr Kind kOfStore = {"data", kMemberFormatVersion};
+
   // Creates the directory if it is missing or empty. FailedPrecondition, with nothing touched, if
   // it holds other files, has a newer format, or is in use.
-  static absl::StatusOr<std::unique_ptr<DataDir>> Acquire(const std::string& path);
+  static absl::StatusOr<std::unique_ptr<DataDir>> Acquire(const std::string& path,
+                                                          Kind kind = kOfStore);
   // For readers: OK if `path` is a data directory that this version understands.
-  static absl::Status CheckFormat(const std::string& path);
+  static absl::Status CheckFormat(const std::string& path, Kind kind = kOfStore);
 
   static std::string DbPath(const std::string& path) { return path + "/db"; }
   static std::string FloorPath(const std::string& path) { return path + "/FLOOR"; }
@@ -40,11 +49,16 @@ class DataDir {
   int format() const { return format_; }
   // Older versions refuse the directory from then on.
   absl::Status RaiseFormat(int format);
+  // Each is whole and on disk once it returns.
+  absl::Status WriteFile(const std::string& name, std::string_view bytes) const;
+  absl::Status RemoveFile(const std::string& name) const;
 
  private:
-  DataDir(std::string path, int lock_fd) : path_(std::move(path)), lock_fd_(lock_fd) {}
+  DataDir(std::string path, Kind kind, int lock_fd)
+      : path_(std::move(path)), kind_(kind), lock_fd_(lock_fd) {}
 
   std::string path_;
+  Kind kind_;
   int lock_fd_;
   int format_ = 0;
 };

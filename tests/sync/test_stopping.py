@@ -112,6 +112,7 @@ def test_pause_and_resume(sql, follow, tools, node):
     # A new process is paused too.
     sync.stop()
     sync.start().until_logged("paused")
+    wait_until(lambda: sync.record()["state"] == "paused", "the new process says that it is paused")
     verdict = sync.verify()
     assert (verdict["differing"], rows_of(tools)["d:t:1"]["v"]) == (1, 0)
     assert "the sync is paused" in verdict["notes"][0]

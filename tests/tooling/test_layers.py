@@ -14,8 +14,8 @@ ROWS = [
     ["coordinator", "changes"],
     ["txn"],
     ["cluster", "placement", "query", "rpc"],
-    ["kv", "raft", "tls"],
-    ["mvcc"],
+    ["kv", "raft", "tls", "index"],
+    ["mvcc", "hudi"],
     ["storage"],
     ["base"],
     ["ebbkv"],
@@ -24,7 +24,7 @@ PEERS = {("admin", "redis/counters.h"), ("admin", "tikv/counters.h")}
 DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
 # Each of these libraries stays inside the layers that adapt it.
 ADAPTERS = {
-    "rocksdb/": {"storage"},
+    "rocksdb/": {"storage", "index"},
     "asio": {"redis"},
     "httplib": {"admin"},
     "prometheus/": {"admin"},

@@ -9,6 +9,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
+LAYERS = ("base", "storage", "mvcc", "kv", "hudi", "index")
 EXPECTED = """\
 renewed: yes
 bob: logged out
@@ -50,4 +51,4 @@ def test_find_package_works_after_the_installation_has_moved(tmp_path, toolchain
 def test_fetch_content_builds_the_library_alone(tmp_path, toolchain):
     assert output_of_example(tmp_path, toolchain, f"-DEBBKV_SOURCE={ROOT}") == EXPECTED
     built = {library.name for library in tmp_path.rglob("libebbkv*.a")}
-    assert built == {f"libebbkv_{layer}.a" for layer in ("base", "storage", "mvcc", "kv")}
+    assert built == {f"libebbkv_{layer}.a" for layer in LAYERS}

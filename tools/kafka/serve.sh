@@ -8,15 +8,12 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck source=tools/env.sh
 source "$ROOT/tools/env.sh"
 
-java=$("$ROOT/dev" env kafka)
+java=$("$ROOT/dev" env java)
 export JAVA_HOME=$java/lib/jvm
 
 # copy_jars PREFIX POM
 copy_jars() {
-  # This Java has a list of authorities of its own, without those that the system trusts.
-  local trusted=/etc/ssl/certs/java/cacerts
-  [[ ! -e $trusted ]] || export MAVEN_OPTS=-Djavax.net.ssl.trustStore=$trusted
-  "$java/bin/mvn" --batch-mode --file "$2" "-Dmaven.repo.local=$CACHE/maven" \
+  "$ROOT/tools/mvn.sh" --file "$2" \
     org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies "-DoutputDirectory=$1"
 }
 

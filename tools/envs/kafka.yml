@@ -1,5 +1,0 @@
-# Runs the Kafka broker of the tests. tools/kafka/pom.xml names that.
-channels: [conda-forge, nodefaults]
-dependencies:
-  - openjdk=21.0.10
-  - maven=3.9.16
