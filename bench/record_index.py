@@ -75,9 +75,9 @@ def _targets(kind: str, rounds: list[Any]) -> list[Target]:
 
 def _method(records: int) -> str:
     return f"""\
-{records:,} records in 10 shards of generated HFiles: gzip, blocks of 1 MiB, and no bloom filter. They
-lie in 1,000 file groups: UUIDs in any, and time-ordered keys in eight at once. The plain RocksDB has
-snappy, text keys, and values as in Hudi's own replica. It gets the same reader, threads, filter and
-256 MiB of cache, and writes batches without a WAL. Its bootstrap ends with its flush, and it is
-compacted fully before it is sized and read. Our size is the whole directory's. One thread looks up
-500 batches of 1,000 random keys that exist, after as many to warm the cache."""
+{records:,} records in 10 shards of generated HFiles: gzip, blocks of 1 MiB, and no bloom filter.
+They lie in 1,000 file groups: UUIDs in any, and time-ordered keys in eight at once. The plain
+RocksDB has snappy, text keys, and values as in Hudi's own replica. It gets the same reader,
+threads, filter and 256 MiB of cache, and writes batches without a WAL. Its bootstrap ends with its
+flush, and it is compacted fully before it is sized and read. Our size is the whole directory's. One
+thread looks up 500 batches of 1,000 random keys that exist, after as many to warm the cache."""

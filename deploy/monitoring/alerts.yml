@@ -186,8 +186,8 @@ groups:
             Start it again as before, but as `ebbkv feed --restart --snapshot`, or run
             `ebbkv feed remove NAME`.
 
-  # A node that is cut off repeats what it last read of a sync, and so takes a running one for
-  # stopped, with a growing lag. These rules believe the other nodes.
+  # For a minute, a node that is cut off repeats what it last read of a sync, and so takes a running
+  # one for stopped, with a growing lag. These rules believe the other nodes.
   - name: ebbkv-syncs
     rules:
       - alert: EbbKVSyncFailed

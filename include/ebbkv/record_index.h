@@ -139,9 +139,11 @@ class RecordIndex {
   // Drops those whose TTL has passed, as a thread of the index does each second.
   absl::Status DropExpired();
 
-  // These two read all that is loaded, and leave pending changes out. Records come by shard.
+  // These two leave pending changes out, and read all that is loaded, or else the partition that is
+  // named. Records come by shard.
   absl::Status ForEach(
-      const std::function<absl::Status(std::string_view key, const RecordLocation&)>& visit);
+      const std::function<absl::Status(std::string_view key, const RecordLocation&)>& visit,
+      Partition partition = {});
   absl::StatusOr<RecordIndexStats> GetStats();
 
  private:

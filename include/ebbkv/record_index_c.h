@@ -35,7 +35,7 @@ void ebbkv_index_free(ebbkv_index_rows* rows);
 /* `options` has a name and then its value for each, as docs/hudi.md lists them, and ends with NULL.
  */
 int ebbkv_index_open(const char* directory, const char* const* options, ebbkv_index** index);
-/* Frees it, even if it fails. */
+/* Frees it, even if it fails. It may be NULL. */
 int ebbkv_index_close(ebbkv_index* index);
 int ebbkv_index_is_partitioned(const ebbkv_index* index); /* 1 or 0. */
 
@@ -44,6 +44,7 @@ int ebbkv_index_get(ebbkv_index* index, const char* partition, const char* const
                     uint64_t count, ebbkv_index_rows** found);
 int ebbkv_index_task_of(ebbkv_index* index, const char* partition, const char* key, int* task);
 
+/* The partition is that of the location, and so a global index needs it too. */
 int ebbkv_index_upsert(ebbkv_index* index, const char* partition, const char* key,
                        const char* file_id, int64_t instant_ms);
 int ebbkv_index_delete(ebbkv_index* index, const char* partition, const char* key);

@@ -68,11 +68,25 @@ absl::Status WithIndex(const IndexFlags& flags, bool catches_up, IndexWork load,
 
 absl::Status Nothing(RecordIndex&, const RecordIndexOptions&) { return absl::OkStatus(); }
 
-// Without --partition or --days, all that the table has.
+// Of a partitioned index: those of --partition, or else all that the table has.
+absl::StatusOr<std::vector<std::string>> ChoosePartitions(const IndexFlags& flags,
+                                                          RecordIndex& index) {
+  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> all, index.ListTablePartitions());
+  for (const std::string& partition : flags.partitions) {
+    if (std::ranges::contains(all, partition)) continue;
+    return absl::NotFoundError(
+        absl::StrCat("the index has no partition '", Printable(partition, {}),
+                     "'; give a path as the table has it",
+                     all.empty() ? "" : ", such as '" + Printable(all.back(), {}) + "'"));
+  }
+  return flags.partitions.empty() ? all : flags.partitions;
+}
+
 absl::Status LoadPartitions(const IndexFlags& flags, RecordIndex& index) {
+  if (flags.partitions.empty() && flags.options.contains("days")) return absl::OkStatus();
   std::vector<std::string> partitions = flags.partitions;
-  if (index.is_partitioned() && partitions.empty() && !flags.options.contains("days")) {
-    ABSL_ASSIGN_OR_RETURN(partitions, index.ListTablePartitions());
+  if (index.is_partitioned()) {
+    ABSL_ASSIGN_OR_RETURN(partitions, ChoosePartitions(flags, index));
   }
   for (const std::string& partition : partitions) {
     ABSL_RETURN_IF_ERROR(index.LoadPartition(partition));
@@ -174,17 +188,20 @@ absl::Status GetFromIndex(const IndexFlags& flags) {
 }
 
 absl::Status DumpIndex(const IndexFlags& flags) {
-  // A partition that has been dropped must not look empty.
-  const auto load = [&](RecordIndex& index, const auto&) {
-    return index.is_partitioned() ? LoadPartitions(flags, index) : absl::OkStatus();
+  const auto print = [&](std::string_view key, const RecordLocation& location) {
+    const bool is_wanted =
+        flags.partitions.empty() || std::ranges::contains(flags.partitions, location.partition);
+    return is_wanted ? PrintRecord(flags, key, location) : absl::OkStatus();
   };
-  return WithIndex(flags, /*catches_up=*/false, load, [&](RecordIndex& index, const auto&) {
-    return index.ForEach([&](std::string_view key, const RecordLocation& location) {
-      const bool is_wanted =
-          flags.partitions.empty() || std::ranges::contains(flags.partitions, location.partition);
-      return is_wanted ? PrintRecord(flags, key, location) : absl::OkStatus();
-    });
-  });
+  const auto dump = [&](RecordIndex& index, const auto&) -> absl::Status {
+    if (!index.is_partitioned()) return index.ForEach(print);
+    ABSL_ASSIGN_OR_RETURN(const auto partitions, ChoosePartitions(flags, index));
+    for (const std::string& partition : partitions) {
+      ABSL_RETURN_IF_ERROR(index.ForEach(print, partition));
+    }
+    return absl::OkStatus();
+  };
+  return WithIndex(flags, /*catches_up=*/false, Nothing, dump);
 }
 
 absl::Status DropFromIndex(const IndexFlags& flags) {

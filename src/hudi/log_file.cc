@@ -14,6 +14,7 @@ namespace ebbkv::hudi {
 namespace {
 
 constexpr std::string_view kLogMagic = "#HUDI#";
+constexpr int64_t kLengthBytes = 8;
 // Hudi's headers have about 8 KiB, nearly all for the schema.
 constexpr int64_t kUsualHeaderBytes = 16 * kKiB;
 constexpr int64_t kMaxHeaderBytes = 16 * kMiB;
@@ -40,10 +41,16 @@ bool ReadHeaderMap(const Extent& rest, std::string_view head, ByteReader& reader
   return reader.ok();
 }
 
+absl::StatusOr<bool> EndsWithItsLength(const Extent& block) {
+  if (block.bytes <= kLengthBytes) return false;
+  ABSL_ASSIGN_OR_RETURN(const std::string tail,
+                        block.Read(block.bytes - kLengthBytes, kLengthBytes));
+  return ByteReader(tail).Read<int64_t>() == block.bytes - kLengthBytes;
+}
+
 // Gives the size of the block, or nothing if it is torn.
 absl::StatusOr<std::optional<int64_t>> ReadFrame(const Extent& rest, int64_t header_bytes,
                                                  LogBlock& block) {
-  constexpr int64_t kLengthBytes = 8;
   ABSL_ASSIGN_OR_RETURN(const std::string head, rest.Read(0, std::min(rest.bytes, header_bytes)));
   ByteReader reader(head);
   if (reader.ReadBytes(kLogMagic.size()) != kLogMagic) return std::nullopt;
@@ -57,8 +64,8 @@ absl::StatusOr<std::optional<int64_t>> ReadFrame(const Extent& rest, int64_t hea
     return std::nullopt;
   }
   const int64_t bytes = std::ssize(kLogMagic) + kLengthBytes + static_cast<int64_t>(length);
-  ABSL_ASSIGN_OR_RETURN(const std::string tail, rest.Read(bytes - kLengthBytes, kLengthBytes));
-  if (ByteReader(tail).Read<uint64_t>() != length + kLogMagic.size()) return std::nullopt;
+  ABSL_ASSIGN_OR_RETURN(const bool is_framed, EndsWithItsLength(rest.Part(0, bytes)));
+  if (!is_framed) return std::nullopt;
   if (version != 1) return rest.Unknown(absl::StrCat("a log block of version ", version));
   if ((!has_header || !reader.ok()) && header_bytes < std::min(bytes, kMaxHeaderBytes)) {
     return ReadFrame(rest, std::min(bytes, kMaxHeaderBytes), block);
@@ -91,7 +98,11 @@ absl::StatusOr<std::vector<LogBlock>> ListBlocks(const Extent& file) {
     LogBlock& block = blocks.emplace_back(LogBlock{.content = file.Part(at, 0)});
     ABSL_ASSIGN_OR_RETURN(const std::optional<int64_t> bytes,
                           ReadFrame(file.Part(at, file.bytes - at), kUsualHeaderBytes, block));
-    ABSL_ASSIGN_OR_RETURN(at, bytes ? at + *bytes : FindMagic(file, at + 1));
+    ABSL_ASSIGN_OR_RETURN(const int64_t end, bytes ? at + *bytes : FindMagic(file, at + 1));
+    if (!bytes) {
+      ABSL_ASSIGN_OR_RETURN(block.was_finished, EndsWithItsLength(file.Part(at, end - at)));
+    }
+    at = end;
   }
   return blocks;
 }

@@ -20,8 +20,9 @@ struct LogBlock {
   };
 
   Kind kind = Kind::kTorn;
-  std::string instant;  // A torn one may not show it.
-  std::string target;   // Of a rollback.
+  std::string instant;       // A torn one may not show it.
+  bool was_finished = true;  // Even if torn: its writer got to its end, and it was damaged later.
+  std::string target;        // Of a rollback.
   // The instants of the blocks that a log compaction has merged into this one.
   std::vector<std::string> replaces;
   Extent schema;

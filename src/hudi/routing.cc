@@ -41,6 +41,10 @@ size_t ShardOf(std::string_view key, size_t shards) {
   uint32_t hash = 0;
   for (size_t at = 0; at < key.size();) {
     const auto first = static_cast<uint8_t>(key[at++]);
+    if (first < 0x80) {
+      hash = hash * 31 + first;
+      continue;
+    }
     const int bytes = std::countl_one(first);
     uint32_t point = first & (0x7fU >> bytes);
     for (int i = 1; i < bytes && at < key.size(); ++i) point = point << 6 | (key[at++] & 0x3f);
@@ -51,7 +55,8 @@ size_t ShardOf(std::string_view key, size_t shards) {
     }
     hash = hash * 31 + point;
   }
-  return static_cast<size_t>(std::abs(int64_t{static_cast<int32_t>(hash)})) % shards;
+  return static_cast<uint32_t>(std::abs(int64_t{static_cast<int32_t>(hash)})) %
+         static_cast<uint32_t>(shards);
 }
 
 std::optional<Time> EndOfDateIn(std::string_view partition) {

@@ -28,10 +28,18 @@ std::vector<const IndexFile*> LogsAfter(const FileGroup& group, const IndexFile*
   const auto time_of = [&](const IndexFile* log) -> const std::string& {
     return has_own ? timelines.metadata.CompletionOf(log->instant) : log->instant;
   };
+  // An archived log that began before the base may have completed after it, and so be left out of
+  // it. To read again what the base does have is harmless, unless the cleaner has taken a part.
+  const auto is_in_doubt = [&](const IndexFile& file) {
+    return file.is_log && file.instant < base->instant && !IsInitial(file.instant) &&
+           timelines.metadata.IsArchived(file.instant);
+  };
+  const bool wants_all = base == nullptr || (has_own && !timelines.metadata.is_cleaning() &&
+                                             std::ranges::any_of(group, is_in_doubt));
   std::vector<const IndexFile*> logs;
   for (const IndexFile& file : group) {
     if (!file.is_log || (has_own && !timelines.CountsLog(file.instant))) continue;
-    if (base == nullptr || time_of(&file) >= base->instant) logs.push_back(&file);
+    if (wants_all || time_of(&file) >= base->instant) logs.push_back(&file);
   }
   std::ranges::sort(logs, {}, [&](const IndexFile* log) {
     return std::tie(time_of(log), log->log_number, log->write_token);
@@ -63,8 +71,9 @@ void AddBlock(const LogBlock& block, const Timelines& timelines, std::vector<Log
   }
   // Of version 8 and later, only logs that count are read.
   const bool may_be_unfinished =
-      timelines.version == 6 && (block.instant.empty() ? timelines.metadata.has_unfinished_writes()
-                                                       : !timelines.CountsLog(block.instant));
+      timelines.version == 6 &&
+      (block.instant.empty() ? !block.was_finished && timelines.metadata.has_unfinished_writes()
+                             : !timelines.CountsLog(block.instant));
   if (may_be_unfinished) return;
   if (block.replaces.empty() || block.kind == kTorn) {
     blocks.push_back(block);

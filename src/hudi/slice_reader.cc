@@ -84,17 +84,25 @@ class Run {
 // A record with its bytes, as its run has moved on before it is known to be the key's last.
 struct HeldRecord {
   void Take(std::string_view new_key, const Record& other, const Extent& from) {
-    key = new_key;
+    // In one buffer that only grows, as this runs for each record.
+    bytes.resize(std::max(bytes.size(),
+                          new_key.size() + other.partition.size() + other.file_id_text.size()));
+    char* end = bytes.data();
+    const auto keep = [&end](std::string_view text) {
+      const std::string_view kept(end, text.copy(end, text.size()));
+      end += kept.size();
+      return kept;
+    };
+    key = keep(new_key);
     record = other;
-    record.partition = partition = other.partition;
-    record.file_id_text = file_id = other.file_id_text;
+    record.partition = keep(other.partition);
+    record.file_id_text = keep(other.file_id_text);
     file = &from;
   }
 
-  std::string key;
+  std::vector<char> bytes;
+  std::string_view key;
   Record record;
-  std::string partition;
-  std::string file_id;
   const Extent* file = nullptr;
 };
 

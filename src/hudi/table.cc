@@ -68,6 +68,13 @@ absl::StatusOr<bool> IsPartitioned(const FileSystem& files, const std::string& t
   return json.contains(flag) && (json[flag] == "true" || json[flag] == true);
 }
 
+// A shard begins with a base, or with the log of 80 bytes that Hudi writes when it makes one.
+bool HasBeginning(const FileGroup& group, const Timelines& timelines) {
+  return std::ranges::any_of(group, [&](const IndexFile& file) {
+    return file.is_log ? file.extent.bytes < kKiB : timelines.CountsBase(file.instant);
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<TableView> TableView::Take(const FileSystem& files, const std::string& table) {
@@ -122,6 +129,10 @@ absl::StatusOr<std::vector<const FileGroup*>> TableView::GroupsOf(
     if (shard != shards.size()) {
       return Extent{.path = directory}.Damaged(absl::StrCat(
           "it has no file of shard ", shards.size(), partition.empty() ? "" : " of ", partition));
+    }
+    if (!is_partitioned && timelines.version > 6 && !HasBeginning(group, timelines)) {
+      return Extent{.path = directory}.Damaged(
+          absl::StrCat("it has later logs of shard ", shard, ", but no base file"));
     }
     shards.push_back(&group);
   }

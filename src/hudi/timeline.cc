@@ -35,6 +35,10 @@ bool Timeline::IsPending(const std::string& instant) const {
   return instants_.contains(instant) && !IsComplete(instant);
 }
 
+bool Timeline::IsCompaction(const std::string& instant) const {
+  return IsComplete(instant) && instants_.at(instant).action == "commit";
+}
+
 bool Timeline::IsArchived(const std::string& instant) const {
   // Cleans and rollbacks are archived apart from the writes, and so may be older than these.
   const auto first_write = std::ranges::find_if(instants_, [](const auto& entry) {
@@ -69,7 +73,7 @@ bool Timelines::CountsLog(const std::string& instant) const {
   if (metadata.IsArchived(instant)) return true;
   if (!metadata.IsComplete(instant)) return false;
   // In version 6, its own instants are those of its first build, and those with a suffix.
-  return version > 6 || instant.starts_with("00000000000000") || instant.size() > kInstantDigits ||
+  return version > 6 || IsInitial(instant) || instant.size() > kInstantDigits ||
          data.IsArchived(instant);
 }
 

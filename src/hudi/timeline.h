@@ -8,6 +8,9 @@
 
 namespace ebbkv::hudi {
 
+// Hudi makes up such instants for the first build of a metadata table.
+inline bool IsInitial(const std::string& instant) { return instant.starts_with("00000000000000"); }
+
 // The active instants of a table, as the names of their files show them.
 class Timeline {
  public:
@@ -16,6 +19,8 @@ class Timeline {
 
   bool IsComplete(const std::string& instant) const;
   bool IsPending(const std::string& instant) const;
+  // In a metadata table, only a compaction completes as a plain commit.
+  bool IsCompaction(const std::string& instant) const;
   // Whether it is older than all of them.
   bool IsArchived(const std::string& instant) const;
   // When it completed, if the timeline says so. Otherwise the instant itself.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -13,11 +14,16 @@ class VarintReader : public ByteReader {
   using ByteReader::ByteReader;
 
   uint64_t Varint() {
+    constexpr size_t kMostBytes = 10;
+    const std::string_view bytes = rest();
     uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const auto byte = Read<uint8_t>();
-      value |= uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) return value;
+    for (size_t i = 0; i < std::min(bytes.size(), kMostBytes); ++i) {
+      const auto byte = static_cast<uint8_t>(bytes[i]);
+      value |= uint64_t{byte & 0x7fU} << 7 * i;
+      if (byte < 0x80) {
+        ReadBytes(i + 1);
+        return value;
+      }
     }
     return Fail();
   }

@@ -70,7 +70,7 @@ void ebbkv_index_free(ebbkv_index_rows* rows) { delete static_cast<OwnedRows*>(r
 int ebbkv_index_open(const char* directory, const char* const* options, ebbkv_index** index) {
   return Guarded([&]() -> absl::Status {
     ebbkv::RecordIndexOptions parsed;
-    for (; options[0] != nullptr; options += 2) {
+    for (; options != nullptr && options[0] != nullptr; options += 2) {
       if (options[1] == nullptr) {
         return absl::InvalidArgumentError(absl::StrCat(options[0], " has no value; add one"));
       }
@@ -83,6 +83,7 @@ int ebbkv_index_open(const char* directory, const char* const* options, ebbkv_in
 }
 
 int ebbkv_index_close(ebbkv_index* index) {
+  if (index == nullptr) return 0;
   return Guarded([&] { return std::unique_ptr<ebbkv_index>(index)->index->Close(); });
 }
 
@@ -115,8 +116,12 @@ int ebbkv_index_task_of(ebbkv_index* index, const char* partition, const char* k
 int ebbkv_index_upsert(ebbkv_index* index, const char* partition, const char* key,
                        const char* file_id, int64_t instant_ms) {
   return Guarded([&] {
+    if (partition == nullptr) {
+      return absl::InvalidArgumentError(
+          "the location has no partition; give its path, or an empty one");
+    }
     return index->index->Upsert(
-        key, {partition != nullptr ? partition : "", file_id, ebbkv::FromUnixMillis(instant_ms)});
+        key, {partition, file_id != nullptr ? file_id : "", ebbkv::FromUnixMillis(instant_ms)});
   });
 }
 

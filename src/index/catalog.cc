@@ -148,6 +148,8 @@ absl::Status Catalog::MarkClean(const Contents& contents) {
   std::string state(1, contents.is_partitioned ? 1 : 0);
   AppendBigEndian(state, static_cast<uint32_t>(contents.families.size()));
   for (const auto& [partition, family] : contents.families) {
+    // The mark of an earlier close must go too.
+    if (!family->health().ok()) ABSL_RETURN_IF_ERROR(MarkInUse());
     ABSL_RETURN_IF_ERROR(family->health());
     ABSL_RETURN_IF_ERROR(family->Flush());
     AppendSized(state, family->name());

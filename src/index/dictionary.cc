@@ -14,16 +14,17 @@ void AppendVarint(std::string& out, uint32_t number) {
 }  // namespace
 
 std::string_view Dictionary::Encoder::Encode(const hudi::Record& record) {
-  group_.clear();
-  for (const int64_t number :
-       {record.high_bits, record.low_bits, record.file_index, record.encoding}) {
-    AppendBigEndian(group_, number);
-  }
-  AppendSized(group_, record.partition);
-  group_ += record.file_id_text;
-  const auto [group, is_new_group] = groups_.try_emplace(group_);
-  if (is_new_group) {
-    group->second = dictionary_.NumberGroup({std::string(record.partition), record.FileId()});
+  const auto fields = [&](std::string_view partition, std::string_view file_id) {
+    return Fields(record.high_bits, record.low_bits, record.file_index, record.encoding, partition,
+                  file_id);
+  };
+  auto group = groups_.find(fields(record.partition, record.file_id_text));
+  if (group == groups_.end()) {
+    const Fields kept =
+        fields(*texts_.emplace(record.partition).first, *texts_.emplace(record.file_id_text).first);
+    const uint32_t number =
+        dictionary_.NumberGroup({std::string(record.partition), record.FileId()});
+    group = groups_.emplace(kept, number).first;
   }
   const auto [instant, is_new_instant] = instants_.try_emplace(record.instant_ms);
   if (is_new_instant) instant->second = dictionary_.NumberInstant(record.instant_ms);

@@ -4,10 +4,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_set.h"
 #include "absl/synchronization/mutex.h"
 #include "base/coding.h"
 #include "ebbkv/record_index.h"
@@ -28,10 +30,14 @@ class Dictionary {
     std::string_view Encode(const hudi::Record& record);
 
    private:
+    // The fields of a record that name its group. The texts are in `texts_`.
+    using Fields =
+        std::tuple<int64_t, int64_t, int64_t, int64_t, std::string_view, std::string_view>;
+
     Dictionary& dictionary_;
-    absl::flat_hash_map<std::string, uint32_t> groups_;
+    absl::node_hash_set<std::string> texts_;
+    absl::flat_hash_map<Fields, uint32_t> groups_;
     absl::flat_hash_map<int64_t, uint32_t> instants_;
-    std::string group_;
     std::string value_;
   };
 

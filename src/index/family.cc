@@ -21,6 +21,13 @@ rocksdb::WriteOptions WithoutWal() {
 
 }  // namespace
 
+absl::Status Family::Checked(const rocksdb::Status& outcome) const {
+  if (!outcome.IsCorruption()) return FromRocks(outcome);
+  is_damaged_ = true;
+  return absl::DataLossError("the replica is damaged (" + outcome.ToString() +
+                             "); refresh it, which loads it again");
+}
+
 absl::Status Family::Lookup(std::span<const std::string_view> keys, std::span<const size_t> shards,
                             std::span<std::optional<RecordLocation>> found) const {
   std::vector<std::string> stored(keys.size());
@@ -35,7 +42,7 @@ absl::Status Family::Lookup(std::span<const std::string_view> keys, std::span<co
   }
   for (size_t i = 0; i < keys.size(); ++i) {
     if (outcomes[i].IsNotFound()) continue;
-    ABSL_RETURN_IF_ERROR(FromRocks(outcomes[i]));
+    ABSL_RETURN_IF_ERROR(Checked(outcomes[i]));
     found[i] = dictionary_.Decode(values[i].ToStringView());
     if (!found[i]) return storage::BadRecord();
   }
@@ -55,7 +62,7 @@ absl::Status Family::Walk(
   for (it->SeekToFirst(); it->Valid(); it->Next()) {
     ABSL_RETURN_IF_ERROR(visit(it->key().ToStringView(), it->value().ToStringView()));
   }
-  return FromRocks(it->status());
+  return Checked(it->status());
 }
 
 absl::Status Family::ForEach(const Visitor& visit) const {
@@ -112,6 +119,7 @@ absl::Status Family::Flush() { return FromRocks(rocks_.db().Flush({}, handle()))
 absl::Status Family::Drop() { return FromRocks(rocks_.db().DropColumnFamily(handle())); }
 
 absl::Status Family::health() const {
+  if (is_damaged_) return absl::DataLossError("the replica is damaged; open it anew");
   const absl::ReaderMutexLock lock(replacing_);
   return failure_;
 }

@@ -22,7 +22,7 @@ namespace ebbkv::index {
 // Which of the table's files a shard reflects.
 struct ShardState {
   std::string base;  // Its name, if it has one.
-  // The log blocks after that, each as the name of its file, a colon and its offset.
+  // The log blocks after that, each as FILE:OFFSET+BYTES.
   std::vector<std::string> blocks;
   int64_t base_bytes = 0;
   int64_t log_bytes = 0;
@@ -66,12 +66,15 @@ class Family {
   absl::Status Walk(
       absl::FunctionRef<absl::Status(std::string_view key, std::string_view value)> visit) const;
   absl::Status Clear(size_t shard);
+  // The outcome of a read. After damage, health() fails.
+  absl::Status Checked(const rocksdb::Status& outcome) const;
 
   Rocks& rocks_;
   const Rocks::Handle handle_;
   Dictionary dictionary_;
   std::vector<ShardState> states_;
   std::atomic<Time> last_use_;
+  mutable std::atomic<bool> is_damaged_ = false;
   // So that no read comes between the old records of a shard and its new ones.
   mutable absl::Mutex replacing_;
   absl::Status failure_ ABSL_GUARDED_BY(replacing_);

@@ -6,7 +6,9 @@
 #include <array>
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <span>
 #include <thread>
@@ -36,7 +38,8 @@ ShardState StateOf(const hudi::Slice& slice) {
     state.base_bytes = slice.base->extent.bytes;
   }
   for (const hudi::LogBlock& block : slice.blocks) {
-    state.blocks.push_back(absl::StrCat(NameOf(block.content), ":", block.content.offset));
+    state.blocks.push_back(
+        absl::StrCat(NameOf(block.content), ":", block.content.offset, "+", block.content.bytes));
   }
   return state;
 }
@@ -81,12 +84,18 @@ absl::StatusOr<Loader::Job> Loader::PlanShard(const hudi::FileGroup& group,
 
   // Until the cleaner takes our slice, the logs lead from it to the present, past any compaction.
   hudi::Slice since = job.slice;
+  if (had->base == job.outcome.base && had->base_bytes != job.outcome.base_bytes) return job;
   if (had->base != job.outcome.base) {
     const auto base = std::ranges::find_if(group, [&](const hudi::IndexFile& file) {
       return NameOf(file.extent) == had->base && timelines.CountsBase(file.instant);
     });
     const bool is_kept = base != group.end() || (had->base.empty() && !had->blocks.empty());
-    if (!is_kept || timelines.metadata.is_cleaning()) return job;
+    // The base of an index that was built again has what no log does.
+    const bool was_built = std::ranges::any_of(group, [&](const hudi::IndexFile& file) {
+      return !file.is_log && (base == group.end() || file.instant > base->instant) &&
+             timelines.CountsBase(file.instant) && !timelines.metadata.IsCompaction(file.instant);
+    });
+    if (!is_kept || was_built || timelines.metadata.is_cleaning()) return job;
     absl::StatusOr<hudi::Slice> longer =
         slicer_.Cut(group, base != group.end() ? &*base : nullptr, timelines);
     if (!longer.ok()) return job;
@@ -102,10 +111,52 @@ absl::StatusOr<Loader::Job> Loader::PlanShard(const hudi::FileGroup& group,
   return job;
 }
 
+absl::Status Loader::CheckNames(const hudi::TableView& view) {
+  const auto check = [&](const std::string& partition, std::string_view key,
+                         const hudi::Record& record, const hudi::Extent& file) -> absl::Status {
+    ABSL_RETURN_IF_ERROR(CheckPlace(key, record, file, &partition, 0, 1));
+    are_names_checked_ = !record.is_deleted;
+    return are_names_checked_ ? absl::CancelledError() : absl::OkStatus();
+  };
+  // The last are the likeliest to have records.
+  for (const auto& [partition, groups] : view.groups | std::views::reverse) {
+    for (const hudi::FileGroup& group : groups | std::views::values) {
+      if (are_names_checked_) return absl::OkStatus();
+      // Damage is for those who ask for that partition.
+      const absl::StatusOr<Job> job = PlanShard(group, view.timelines, nullptr);
+      if (!job.ok()) continue;
+      const absl::Status status =
+          hudi::ReadSlice(job->slice, std::bind_front(check, partition), [](int64_t) {});
+      if (absl::IsUnimplemented(status)) return status;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Loader::CheckRebuilt(const hudi::TableView& view,
+                                  std::span<const hudi::FileGroup* const> groups, Family& family) {
+  bool has_any = false;
+  for (size_t shard = 0; shard < groups.size(); ++shard) {
+    if (!Owns(options_, shard)) continue;
+    ABSL_ASSIGN_OR_RETURN(const Job job,
+                          PlanShard(*groups[shard], view.timelines, &family.state(shard)));
+    if (job.is_whole) return absl::OkStatus();
+    has_any = true;
+  }
+  if (!has_any) return absl::OkStatus();
+  return hudi::Extent{.path = view.directory}.Damaged(absl::StrCat(
+      "it has only ", groups.size(), " of the ", family.shards(), " shards that it had"));
+}
+
 absl::StatusOr<std::shared_ptr<Family>> Loader::Update(
     const hudi::TableView& view, const std::string& partition, std::shared_ptr<Family> family,
     absl::FunctionRef<absl::Status()> before_change) {
   ABSL_ASSIGN_OR_RETURN(const std::vector<const hudi::FileGroup*> groups, view.GroupsOf(partition));
+  if (groups.empty()) {
+    ABSL_RETURN_IF_ERROR(CheckNames(view));
+  } else if (family != nullptr && groups.size() < family->shards()) {
+    ABSL_RETURN_IF_ERROR(CheckRebuilt(view, groups, *family));
+  }
   const bool is_new =
       family == nullptr || family->shards() != groups.size() || !family->health().ok();
   std::vector<Job> jobs;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -50,6 +51,11 @@ class Loader {
 
   absl::StatusOr<Job> PlanShard(const hudi::FileGroup& group, const hudi::Timelines& timelines,
                                 const ShardState* had);
+  // Before a partition is taken to have no files: whether names give partitions as we expect.
+  absl::Status CheckNames(const hudi::TableView& view);
+  // Only an index that was built again can have fewer shards than before.
+  absl::Status CheckRebuilt(const hudi::TableView& view,
+                            std::span<const hudi::FileGroup* const> groups, Family& family);
   absl::Status Run(const std::string* partition, Family& family, bool is_new,
                    std::vector<Job>& jobs);
   absl::Status RunJob(const std::string* partition, Family& family, Job& job,
@@ -59,6 +65,7 @@ class Loader {
   Rocks& rocks_;
   const std::string staging_;
   hudi::Slicer slicer_;
+  bool are_names_checked_ = false;
   int64_t shards_loaded_ = 0;
   int64_t blocks_applied_ = 0;
 };

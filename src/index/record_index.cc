@@ -56,11 +56,12 @@ struct RecordIndex::Parts {
   }
 
   absl::Status Change(RecordChange change) {
-    if (change.key.empty() || change.key.size() > kMaxRecordKeyBytes ||
-        (!change.is_delete && change.location.file_id.empty())) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the key or the file id is empty, or the key has over ", kMaxRecordKeyBytes,
-                       " bytes; mend it"));
+    if (change.key.empty() || change.key.size() > kMaxRecordKeyBytes) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the key has ", change.key.size(), " bytes; give one with 1 to ", kMaxRecordKeyBytes));
+    }
+    if (!change.is_delete && change.location.file_id.empty()) {
+      return absl::InvalidArgumentError("the file id is empty; give one, or delete the key");
     }
     ABSL_ASSIGN_OR_RETURN(const std::string name, FamilyName(change.location.partition));
     ABSL_ASSIGN_OR_RETURN(const auto family, replica->Use(name));
@@ -176,8 +177,14 @@ absl::Status RecordIndex::DropPartition(std::string_view partition) {
 absl::Status RecordIndex::DropExpired() { return parts_->replica->DropExpired(); }
 
 absl::Status RecordIndex::ForEach(
-    const std::function<absl::Status(std::string_view, const RecordLocation&)>& visit) {
-  for (const auto& [partition, family] : parts_->replica->loaded()) {
+    const std::function<absl::Status(std::string_view, const RecordLocation&)>& visit,
+    Partition partition) {
+  if (partition) {
+    ABSL_RETURN_IF_ERROR(parts_->CheckPartitioned());
+    ABSL_ASSIGN_OR_RETURN(const auto family, parts_->replica->Use(std::string(*partition)));
+    return family->ForEach(visit);
+  }
+  for (const auto& [name, family] : parts_->replica->loaded()) {
     ABSL_RETURN_IF_ERROR(family->ForEach(visit));
   }
   return absl::OkStatus();

@@ -1,5 +1,7 @@
 #include "index/replica.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <optional>
 #include <ranges>
@@ -7,6 +9,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "base/units.h"
 #include "hudi/routing.h"
 
 namespace ebbkv::index {
@@ -17,17 +20,30 @@ constexpr int kMaxViews = 3;
 constexpr Millis kLeastStay = std::chrono::minutes(10);
 constexpr Millis kLongestTtl = std::chrono::years(1000);
 
+absl::Status CheckOptions(const RecordIndexOptions& options) {
+  if (options.table.empty()) {
+    return absl::InvalidArgumentError("the index has no table; give its path");
+  }
+  if (options.task < 0 || options.task >= options.tasks) {
+    return absl::InvalidArgumentError(absl::StrCat("there is no task ", options.task, " of ",
+                                                   options.tasks, "; count them from 0"));
+  }
+  if (options.partition_ttl <= Millis(0)) {
+    return absl::InvalidArgumentError("the TTL is not above 0; give one such as 7d");
+  }
+  // RocksDB ends the process if it cannot map its cache's table.
+  const int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (options.cache_bytes >= kMiB && options.cache_bytes <= memory) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the cache cannot have ", FormatBytes(options.cache_bytes),
+                   "; give from 1 MiB to this machine's ", FormatBytes(memory)));
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(const std::string& directory,
                                                        RecordIndexOptions options) {
-  if (options.table.empty()) {
-    return absl::InvalidArgumentError("the index has no table; give its path");
-  }
-  if (options.task < 0 || options.task >= options.tasks || options.partition_ttl <= Millis(0)) {
-    return absl::InvalidArgumentError(
-        "the task is not below the number of tasks, or the TTL is not positive; mend it");
-  }
+  ABSL_RETURN_IF_ERROR(CheckOptions(options));
   options.partition_ttl = std::min(options.partition_ttl, kLongestTtl);
   // A slip in the path must not cost a replica, nor leave a directory.
   if (options.catch_up) {

@@ -30,6 +30,7 @@ Rocks::Rocks(const RecordIndexOptions& options) {
 
   rocksdb::BlockBasedTableOptions table;
   table.block_size = 8 * kKiB;
+  table.block_restart_interval = 32;
   table.block_cache = rocksdb::HyperClockCacheOptions(options.cache_bytes, 0).MakeSharedCache();
   // Most of what a writer asks for is new.
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));

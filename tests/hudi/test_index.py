@@ -1,5 +1,6 @@
 """`ebbkv index` on the real tables of ../shared/data/hudi, and on a generated partitioned one."""
 
+import ctypes
 import json
 import os
 import re
@@ -162,6 +163,24 @@ def test_a_partitioned_index(index, tmp_path):
     )
     assert index.json("drop", "--partition", today)["partitions"] == ["dt=2020-01-01"]
     assert len(index.dump()) == 200
+    assert f"such as '{today}'" in index.refusal("load", tmp_path / "table", "--partition", "typo")
+
+
+def test_the_c_api_takes_null(tmp_path):
+    library = ctypes.CDLL(REPOSITORY / "build/libebbkv_index_c.so")
+    library.ebbkv_index_error.restype = ctypes.c_char_p
+    opened, directory, instant = ctypes.c_void_p(), bytes(tmp_path / "replica"), ctypes.c_int64(1)
+    assert library.ebbkv_index_open(directory, None, ctypes.byref(opened)) != 0
+    assert b"has no table" in library.ebbkv_index_error()
+    assert library.ebbkv_index_close(None) == 0
+    subprocess.run([TOOLS / "make_hudi_table", tmp_path / "table", "partitioned", "p"], check=True)
+    options = (ctypes.c_char_p * 3)(b"table", bytes(tmp_path / "table"), None)
+    assert library.ebbkv_index_open(directory, options, ctypes.byref(opened)) == 0
+    assert library.ebbkv_index_upsert(opened, None, b"k", b"f", instant) != 0
+    assert b"has no partition" in library.ebbkv_index_error()
+    assert library.ebbkv_index_upsert(opened, b"p", b"k", None, instant) != 0
+    assert b"the file id is empty" in library.ebbkv_index_error()
+    assert library.ebbkv_index_close(opened) == 0
 
 
 def printed(path):

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "absl/strings/str_replace.h"
 #include "hudi/routing.h"
 #include "index/hudi_files.h"
 #include "index/index_test.h"
@@ -23,6 +24,13 @@ class ReadingTest : public IndexTest {
     hudi::HFileWriter writer;
     writer.Add("k", hudi::EncodeLocation({"p", file}));
     return writer.Finish();
+  }
+
+  void RemoveFilesWith(std::string_view part) {
+    for (const auto& file : std::vector<std::filesystem::path>(
+             std::filesystem::directory_iterator(table->index_path()), {})) {
+      if (file.filename().string().contains(part)) std::filesystem::remove(file);
+    }
   }
 
   std::string Refusal() { return std::string(TryOpen().message()); }
@@ -158,16 +166,71 @@ TEST_F(ReadingTest, NoDamageToABaseGivesAWrongAnswer) {
 
 TEST_F(ReadingTest, AMissingShardIsRefused) {
   MakeTable(9).Commit({Put("a", "f"), Put("b", "f"), Put("c", "f"), Put("d", "f")});
-  const auto remove_shard = [&](std::string_view number) {
-    for (const auto& file : std::vector<std::filesystem::path>(
-             std::filesystem::directory_iterator(table->index_path()), {})) {
-      if (file.string().contains(number)) std::filesystem::remove(file);
-    }
-  };
-  remove_shard("-0002-");
+  RemoveFilesWith("-0002-");
   EXPECT_THAT(Refusal(), HasSubstr("the last shards are missing"));
-  remove_shard("-0000-");
+  RemoveFilesWith("-0000-");
   EXPECT_THAT(Refusal(), HasSubstr("no file of shard 0"));
+}
+
+TEST_F(ReadingTest, SoAreFewerShardsThanBeforeThoughEachKeyIsInItsPlace) {
+  MakeTable(9).Commit({Put("a", "f"), Put("b", "f"), Put("c", "f")});
+  Open();
+  RemoveFilesWith("-0001-");
+  RemoveFilesWith("-0002-");
+  EXPECT_THAT(index->Refresh().message(), HasSubstr("only 1 of the 3 shards"));
+  EXPECT_EQ(Loaded(), table->records());
+}
+
+TEST_F(ReadingTest, AMissingBaseIsRefused) {
+  MakeTable(9).Commit({Put("k", "f")});
+  table->Compact();
+  table->Clean();
+  table->Commit({Put("a", "f"), Put("b", "f"), Put("c", "f")});
+  RemoveFilesWith(".hfile");
+  EXPECT_THAT(Refusal(), HasSubstr("later logs of shard 0, but no base file"));
+}
+
+TEST_F(ReadingTest, ALogThatACompactionLeftOutCountsOnceItIsArchived) {
+  MakeTable(9).Commit({Put("gone", "f"), Put("moved", "f")});
+  const std::string slow = table->Prepare({Put("k", "late")});
+  table->Commit({Erase("gone"), Put("moved", "g")});
+  table->Compact();
+  table->Complete(slow);
+  table->Commit({Put("other", "f")});
+  table->Archive();
+  Open();
+  EXPECT_EQ(FileOf("k"), "late");
+  EXPECT_EQ(Loaded(), table->records());
+}
+
+TEST_F(ReadingTest, TheBaseOfAnIndexThatWasBuiltAgainIsRead) {
+  MakeTable(9);
+  Open();
+  for (const char* file : {"first", "then one with the same name and another size"}) {
+    WriteFile(table->BasePath("", hudi::ShardOf("k", 3), "00000000000000002"), RecordsOf(file));
+    ASSERT_OK(index->Refresh());
+    EXPECT_EQ(FileOf("k"), file);
+  }
+}
+
+TEST_F(ReadingTest, AnUnfinishedWriteIsNoExcuseForADamagedBlock) {
+  const std::string instant = MakeTable(6).Prepare({});
+  const std::string block =
+      hudi::FrameBlock(hudi::kHFileBlock, {{hudi::kInstantHeader, instant}}, RecordsOf("f"));
+  table->Complete(instant);
+  table->RollBack(table->Prepare({}));
+  AppendBlock(instant, "?" + block.substr(1));
+  EXPECT_THAT(Refusal(), HasSubstr("is not whole"));
+}
+
+TEST_F(ReadingTest, NamesThatHideTheirPartitionDoNotMakeItLookEmpty) {
+  MakeTable(9, /*is_partitioned=*/true).Commit({Put("k", "f", "p")});
+  for (const auto& file : std::vector<std::filesystem::path>(
+           std::filesystem::directory_iterator(table->index_path()), {})) {
+    std::filesystem::rename(file, absl::StrReplaceAll(file.string(), {{"index-p-", "index-x-p-"}}));
+  }
+  Open();
+  EXPECT_THAT(index->Get("k", "p").status().message(), HasSubstr("not that of its partition 'p'"));
 }
 
 TEST(RoutingTest, APathNamesTheEndOfItsDate) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <fstream>
 #include <random>
 #include <thread>
 #include <tuple>
@@ -77,6 +78,33 @@ TEST_F(IndexTest, AReplicaThatHasLostAFileIsBuiltAgain) {
     std::filesystem::remove(replica_path() + lost);
     Open();
     EXPECT_EQ(Loaded(), table->records());
+  }
+}
+
+TEST_F(IndexTest, ADamagedReplicaIsLoadedAgainByARefreshOrAnOpen) {
+  MakeTable(9).Commit(ManyIn("p", 30));
+  Open();
+  for (const bool refreshes : {true, false}) {
+    index.reset();
+    for (const auto& file : std::filesystem::directory_iterator(replica_path() + "/db")) {
+      if (file.path().extension() == ".sst") std::fstream(file.path()) << "damage";
+    }
+    Open();
+    EXPECT_THAT(index->Get("key-0").status().message(), HasSubstr("refresh it"));
+    if (refreshes) {
+      ASSERT_OK(index->Refresh());
+    } else {
+      Open();
+    }
+    EXPECT_EQ(Loaded(), table->records());
+  }
+}
+
+TEST_F(IndexTest, ACacheThatCannotBeIsRefused) {
+  MakeTable(9);
+  for (const char* size : {"0", "1000000GiB"}) {
+    ASSERT_OK(options.Set("cache", size));
+    EXPECT_THAT(TryOpen().message(), HasSubstr("give from 1 MiB"));
   }
 }
 
