@@ -26,11 +26,12 @@ build_fuzzer() (
   printf '#include "%s"\n' "${sources[@]}" >"$out.cc"
   libraries=(build/src/{import,bulk,rows,mysql,storage,base}/libebbkv_*.a "$TOOLCHAIN"/lib/libabsl_*.so
     -l{crypto,iconv,mariadb,rocksdb,simdjson,utf8_validity,z,zstd})
-  # NDEBUG_SANITIZER keeps abseil's hash tables laid out as in its library.
+  # NDEBUG_SANITIZER keeps abseil's hash tables laid out as in its library. The archives have the
+  # explored sources again, and call into layers that no fuzzer reaches; hence the linker's flags.
   "$clang" -std=c++23 -O1 -g1 -w -DNDEBUG -DNDEBUG_SANITIZER -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all -I. -Iinclude -Isrc -Itests -Ibuild/proto -isystem "$TOOLCHAIN/include" \
     -o "$out" --include="$out.cc" "tests/fuzz/$1_fuzz.cc" --ld-path="$TOOLCHAIN/bin/mold" \
-    -Wl,--as-needed,--gc-sections \
+    -Wl,--as-needed,--gc-sections,--allow-multiple-definition,--unresolved-symbols=ignore-all \
     {-L,"-Wl,-rpath,"}"$TOOLCHAIN/lib"{,/mariadb} "${libraries[@]}"
 )
 

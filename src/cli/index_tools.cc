@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "base/time.h"
 #include "base/units.h"
 #include "bulk/file.h"
 #include "cli/command_line.h"

@@ -67,7 +67,7 @@ absl::Status SetOption(std::string_view name, std::string_view text, RecordIndex
 }  // namespace
 
 absl::Status RecordIndexOptions::Set(std::string_view name, std::string_view text) {
-  const absl::Status status = SetOption(name, text, *this);
+  absl::Status status = SetOption(name, text, *this);
   if (status.ok()) return status;
   return absl::InvalidArgumentError(
       absl::StrCat(name, " cannot be '", text, "'; ", status.message()));

@@ -19,7 +19,9 @@ class OneFile final : public FileSystem {
  public:
   explicit OneFile(std::string bytes) : bytes_(std::move(bytes)) {}
 
-  absl::StatusOr<std::vector<Entry>> List(const std::string&) const override { return {}; }
+  absl::StatusOr<std::vector<Entry>> List(const std::string&) const override {
+    return std::vector<Entry>();
+  }
   absl::StatusOr<std::string> Read(const std::string&, int64_t offset,
                                    int64_t bytes) const override {
     return bytes_.substr(offset, bytes);

@@ -32,8 +32,9 @@ class IndexTest : public testing::Test {
   absl::Status TryOpen() {
     index.reset();
     auto opened = RecordIndex::Open(replica_path(), options);
-    if (opened.ok()) index = *std::move(opened);
-    return opened.status();
+    if (!opened.ok()) return opened.status();
+    index = *std::move(opened);
+    return absl::OkStatus();
   }
   void Open() { CHECK_OK(TryOpen()); }
 

@@ -281,6 +281,15 @@ class HistoryTest : public IndexTest,
     ASSERT_EQ(Loaded(), table->records());
   }
 
+  // `choice` is below 8, and says how it ends and when the replica looks.
+  void Write(uint64_t choice) {
+    const std::string instant = table->Prepare(RandomChanges());
+    if (choice % 4 == 0) Check();
+    if (choice < 7) table->Complete(instant);
+    if (choice % 3 == 0) Check();
+    if (choice >= 6) table->RollBack(instant);
+  }
+
   std::mt19937_64 random_{static_cast<uint64_t>(std::get<2>(GetParam()))};
 };
 INSTANTIATE_TEST_SUITE_P(, HistoryTest,
@@ -292,13 +301,7 @@ TEST_P(HistoryTest, TheReplicaFollowsAnyHistory) {
   Open();
   for (int step = 0; step < 150 && !HasFatalFailure(); ++step) {
     const uint64_t choice = random_() % 16;
-    if (choice < 8) {
-      const std::string instant = table->Prepare(RandomChanges());
-      if (choice % 4 == 0) Check();
-      if (choice < 7) table->Complete(instant);
-      if (choice % 3 == 0) Check();
-      if (choice >= 6) table->RollBack(instant);
-    }
+    if (choice < 8) Write(choice);
     if (choice == 8 || choice == 9) table->Compact();
     if (choice == 10 || choice == 11) table->Clean();
     if (choice == 12) table->Archive();
