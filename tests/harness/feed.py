@@ -2,33 +2,26 @@
 
 import base64
 import json
-import signal
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
 from harness.program import program
-from harness.waiting import PATIENCE_SECONDS, wait_until
+from harness.tool_process import ToolProcess
+from harness.waiting import PATIENCE_SECONDS
 
 type Event = dict[str, Any]
 
 
-class Feed:
+class Feed(ToolProcess):
     """Its standard output and error are kept under `home`, through all its starts."""
 
     def __init__(self, home: Path, grpc_addr: str, *flags: object, name: str = "test") -> None:
-        home.mkdir(parents=True, exist_ok=True)
-        self.home, self.name, self.grpc_addr = home, name, grpc_addr
+        super().__init__(home, grpc_addr, name)
         self._flags = [str(flag) for flag in flags]
         self._events: list[Event] = []
         self._read_bytes = 0
-
-    def __enter__(self) -> Self:
-        return self.start()
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
 
     def start(self, *flags: str) -> Self:
         """Returns once every later change is sure to be sent."""
@@ -40,32 +33,10 @@ class Feed:
         self.until(lambda: "the changes after" in self.log(), "the feed has started")
         return self
 
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
-
-    def stop(self) -> None:
-        self.process.send_signal(signal.SIGTERM)
-        assert self.process.wait(PATIENCE_SECONDS) == 0, self.log()
-
     def failure(self) -> str:
         """Its last line, once it has ended by itself."""
         assert self.process.wait(PATIENCE_SECONDS) == 1, self.log()
         return self.log().splitlines()[-1]
-
-    def log(self) -> str:
-        return (self.home / "stderr").read_text()
-
-    def until[T](self, condition: Callable[[], T], what: str) -> T:
-        """As wait_until(), but it fails at once if the feed ends."""
-
-        def holds() -> T:
-            has_ended = self.process.poll() is not None
-            result = condition()
-            assert result or not has_ended, f"the feed has ended:\n{self.log()}"
-            return result
-
-        return wait_until(holds, lambda: f"{what}:\n{self.log()}")
 
     def events(self) -> list[Event]:
         """All that it has printed."""

@@ -1,17 +1,17 @@
 """One `ebbkv sync` process."""
 
 import json
-import signal
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from harness.program import output_of, program, run
-from harness.waiting import PATIENCE_SECONDS, wait_until
+from harness.tool_process import ToolProcess
+from harness.waiting import wait_until
 
 
-class Sync:
+class Sync(ToolProcess):
     """`flags` have --from or --config. The log of its last start is kept under `home`."""
 
     def __init__(
@@ -22,16 +22,9 @@ class Sync:
         name: str = "test",
         env: Mapping[str, str] | None = None,
     ) -> None:
-        home.mkdir(parents=True, exist_ok=True)
-        self.home, self.name, self.grpc_addr = home, name, grpc_addr
+        super().__init__(home, grpc_addr, name)
         self.flags = [str(flag) for flag in flags]
         self._env = env
-
-    def __enter__(self) -> Self:
-        return self.start()
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
 
     def start(self, *flags: str) -> Self:
         """Returns at once."""
@@ -40,33 +33,11 @@ class Sync:
             self.process = subprocess.Popen(command, stderr=err, env=self._env)
         return self
 
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
-
-    def stop(self) -> None:
-        self.process.send_signal(signal.SIGTERM)
-        assert self.process.wait(PATIENCE_SECONDS) == 0, self.log()
-
     def failure(self) -> str:
         """Its error, once it has ended by itself."""
         wait_until(lambda: self.process.poll() is not None, lambda: f"it ends:\n{self.log()}")
         assert self.process.returncode == 1, self.log()
         return self.log().partition("error: ")[2]
-
-    def log(self) -> str:
-        return (self.home / "stderr").read_text()
-
-    def until[T](self, condition: Callable[[], T], what: str) -> T:
-        """As wait_until(), but it fails at once if the sync ends."""
-
-        def holds() -> T:
-            has_ended = self.process.poll() is not None
-            result = condition()
-            assert result or not has_ended, f"the sync has ended:\n{self.log()}"
-            return result
-
-        return wait_until(holds, lambda: f"{what}:\n{self.log()}")
 
     def until_logged(self, text: str, times: int = 1) -> Self:
         self.until(lambda: self.log().count(text) >= times, f"it says '{text}'")
