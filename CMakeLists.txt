@@ -24,8 +24,8 @@ add_subdirectory(src/index)
 
 if(EBBKV_BUILD_PROGRAM)
   add_subdirectory(proto)
-  foreach(layer tls rpc raft cluster placement query txn changes coordinator redis tikv admin
-      client mysql rows binlog bulk import backup feed sync cli)
+  foreach(layer tls rpc raft cluster placement query txn changes coordinator recovery doctor redis
+      tikv admin client mysql rows binlog bulk import backup feed sync cli)
     add_subdirectory(src/${layer})
   endforeach()
 endif()
@@ -36,3 +36,6 @@ if(EBBKV_BUILD_TESTS)
 endif()
 
 include(cmake/Install.cmake)
+if(EBBKV_BUILD_PROGRAM AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packaging.cmake)
+endif()

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Unpacks Debian's packages on demand, without root, for tests to run. Sourced by ./dev.
+# Unpacks Debian's packages on demand for tests to run, and makes whole systems. Sourced by ./dev.
 
 # unpack_packages PREFIX FILE: those that FILE lists, and what they need that this system lacks.
 unpack_packages() {
@@ -21,4 +21,26 @@ ensure_debian() {
   type -P apt-get >/dev/null ||
     die "the $1 tests use Debian's packages; run them on Debian 12, or leave out --all"
   ensure_prefix "$1" "$2" unpack_packages
+}
+
+# make_root PREFIX FILE: a Debian 12 of its own, with the packages that FILE lists.
+make_root() {
+  local root=$1 tools plain wanted fetched
+  mapfile -t wanted < <(grep -Ev '^(#|fetch )' "$2")
+  mapfile -t fetched < <(sed -n 's/^fetch //p' "$2")
+  if ((${#wanted[@]} == 0)); then
+    tools=$(env_prefix hosts) || return
+    DEBOOTSTRAP_DIR=$tools/usr/share/debootstrap unshare --mount \
+      "$tools/usr/sbin/debootstrap" --variant=minbase bookworm "$root"
+    return
+  fi
+  plain=$(env_prefix plain) && cp -a "$plain" "$root" && rm "$root/.complete" || return
+  local apt=(chroot "$root" env DEBIAN_FRONTEND=noninteractive apt-get --yes --no-install-recommends)
+  "${apt[@]}" update && "${apt[@]}" -o Dpkg::Options::=--force-unsafe-io install "${wanted[@]}" &&
+    "${apt[@]}" install --download-only "${fetched[@]}"
+}
+
+ensure_root() {
+  ((EUID == 0)) || die "the tests of deploy/ make Debian hosts; run them as root, or leave out --all"
+  ensure_prefix "$1" "$2" make_root
 }

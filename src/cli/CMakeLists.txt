@@ -4,16 +4,25 @@ find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(utf8_range CONFIG REQUIRED)
 
+# In a library of its own, so that a new commit compiles one line.
+set(commit_source ${CMAKE_CURRENT_BINARY_DIR}/commit.cc)
+add_custom_target(ebbkv_commit_source BYPRODUCTS ${commit_source}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${commit_source}
+          -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
+add_library(ebbkv_commit STATIC ${commit_source})
+set_target_properties(ebbkv_commit PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 # These run once. Optimising them fully would only slow the build.
-add_library(ebbkv_run_once STATIC bulk_flags.cc bulk_lists.cc bulk_tools.cc cluster_tools.cc
-  common_flags.cc feed_tools.cc index_tools.cc
-  input_files.cc keyspaces.cc main.cc playground.cc progress_bar.cc
-  reports.cc safe_point.cc serve_flags.cc sync_config.cc sync_tools.cc tool_flags.cc)
+add_library(ebbkv_run_once STATIC bulk_flags.cc bulk_lists.cc bulk_tools.cc cert_tools.cc
+  cluster_tools.cc common_flags.cc doctor.cc feed_tools.cc index_tools.cc input_files.cc
+  installation.cc keyspaces.cc main.cc manual.cc playground.cc progress_bar.cc recover.cc reports.cc
+  safe_point.cc serve_checks.cc serve_flags.cc sync_config.cc sync_tools.cc tool_flags.cc)
 ebbkv_compile_as_one(ebbkv_run_once)
 ebbkv_generate_code_alike(ebbkv_run_once)
 target_compile_options(ebbkv_run_once PRIVATE -Og)
 target_link_libraries(ebbkv_run_once PUBLIC
-  ebbkv_admin ebbkv_client ebbkv_feed ebbkv_import ebbkv_index ebbkv_redis ebbkv_sync ebbkv_tikv absl::cleanup
+  ebbkv_admin ebbkv_client ebbkv_doctor ebbkv_feed ebbkv_import ebbkv_index ebbkv_recovery ebbkv_redis
+  ebbkv_sync ebbkv_tikv ebbkv_commit absl::cleanup
   CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus
   utf8_range::utf8_validity)
 
@@ -28,5 +37,5 @@ set_target_properties(ebbkv_program PROPERTIES
 target_link_libraries(ebbkv_program PRIVATE
   ebbkv_admin ebbkv_sync ebbkv_sync_status ebbkv_statement ebbkv_binlog ebbkv_feed ebbkv_backup
   ebbkv_import ebbkv_bulk ebbkv_rows ebbkv_mysql ebbkv_client
-  ebbkv_redis ebbkv_tikv ebbkv_coordinator ebbkv_changes ebbkv_txn ebbkv_cluster ebbkv_kv
+  ebbkv_recovery ebbkv_doctor ebbkv_redis ebbkv_tikv ebbkv_coordinator ebbkv_changes ebbkv_txn ebbkv_cluster ebbkv_kv
   ebbkv_index ebbkv_hudi ebbkv_storage ebbkv_base ebbkv_run_once)

@@ -156,6 +156,27 @@ absl::Status DrainNode(const NodeFlags& flags) {
                         : " is draining. Once it is empty it is removed, and its process ends");
 }
 
+absl::Status HandOverLeaders(const ToolFlags& flags) {
+  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
+  ABSL_ASSIGN_OR_RETURN(const auto before,
+                        client::DescribeCluster(*connection, /*with_regions=*/true));
+  const uint64_t id = before.answered_by();
+  const auto has_heir = [&](const Region& region) {
+    return region.leader() == id && region.voters_size() > 1;
+  };
+  const auto is_done = [&](const v1::Cluster& cluster, const v1::Outcome&) {
+    return cluster.leaderless_regions() <= before.leaderless_regions() &&
+           std::ranges::none_of(cluster.regions(), has_heir);
+  };
+  if (before.nodes_size() > 1) {
+    v1::Operation operation;
+    operation.set_hand_over(id);
+    ABSL_RETURN_IF_ERROR(Carry(*connection, operation, flags.node.timeout, is_done).status());
+  }
+  return Say(flags, {{"ok", true}, {"node", id}}, "Node ", id,
+             " leads no region that another could lead. Stop it within 5 minutes");
+}
+
 absl::Status RemoveNode(const NodeFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
   v1::Operation operation;

@@ -19,7 +19,8 @@ namespace ebbkv::cli {
 // What the command line asks for. Parsing sets it.
 using Action = std::function<absl::Status()>;
 
-void AddServeCommand(CLI::App& app, Action& chosen);
+// `serve`, and `doctor`, which has the same flags.
+void AddServeCommands(CLI::App& app, Action& chosen);
 // All that talk to a running node.
 void AddToolCommands(CLI::App& app, Action& chosen);
 // Those of them that move many keys at once.
@@ -27,6 +28,10 @@ void AddBulkCommands(CLI::App& app, Action& chosen);
 void AddFeedCommands(CLI::App& parent, Action& chosen);
 void AddSyncCommands(CLI::App& parent, Action& chosen);
 void AddIndexCommands(CLI::App& parent, Action& chosen);
+void AddCertCommands(CLI::App& parent, Action& chosen);
+void AddRecoverCommand(CLI::App& parent, Action& chosen);
+// Those that describe all the others, for man and for shells. --help does not show them.
+void AddManualCommands(CLI::App& root, Action& chosen);
 
 template <typename Flags>
 struct Command {
@@ -78,11 +83,20 @@ void AddChoice(CLI::App& app, const std::string& name, Target& target,
   AddParsed(app, name, target, parse, help)->type_name(words);
 }
 
-inline void AddTlsFlags(CLI::App& app, tls::Files& files, const char* cert_help,
-                        const char* ca_help) {
+// Gives --tls-dir, over which the three others win.
+inline CLI::Option* AddTlsFlags(CLI::App& app, tls::Files& files, const char* cert_help,
+                                const char* ca_help) {
+  const auto fill = [&files](const std::string& dir) {
+    for (const auto file : {&tls::Files::cert, &tls::Files::key, &tls::Files::ca}) {
+      if ((files.*file).empty()) files.*file = tls::Files::In(dir).*file;
+    }
+  };
+  CLI::Option* dir = app.add_option_function<std::string>(
+      "--tls-dir", fill, "A folder from `ebbkv cert`, in place of the next three");
   app.add_option("--tls-cert", files.cert, cert_help)->type_name("FILE");
   app.add_option("--tls-key", files.key, "That certificate's private key")->type_name("FILE");
   app.add_option("--tls-ca", files.ca, ca_help)->type_name("FILE");
+  return dir->type_name("DIR");
 }
 
 }  // namespace ebbkv::cli

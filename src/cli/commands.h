@@ -44,6 +44,8 @@ struct ServeFlags {
 };
 // Returns once SIGTERM or SIGINT has stopped the node, or its cluster has removed it.
 absl::Status Serve(ServeFlags flags);
+// Fails if such a node would not start here, or not stay up.
+absl::Status RunDoctor(ServeFlags flags, bool json);
 
 struct PlaygroundFlags {
   int nodes = 3;

@@ -65,7 +65,8 @@ void AddNodeFlags(CLI::App& app, ToolFlags& flags) {
       ->type_name("DURATION")
       ->default_str(FormatDuration(node.timeout));
   AddTlsFlags(app, node.tls, "Your certificate, if the node asks for one",
-              "The authority that signed the node's certificate");
+              "The authority that signed the node's certificate")
+      ->envname("EBBKV_TLS_DIR");
 }
 
 absl::StatusOr<int64_t> ParseMemory(std::string_view text) {

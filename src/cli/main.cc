@@ -10,9 +10,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "base/version.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
+#include "cli/installation.h"
 
 namespace ebbkv::cli {
 namespace {
@@ -93,7 +93,7 @@ std::string WithoutPasswords(std::string text) {
 
 int Main(std::span<char*> arguments) {
   CLI::App app("EbbKV: a key-value database for data that expires.", "ebbkv");
-  app.set_version_flag("--version", absl::StrCat("ebbkv ", kVersion));
+  app.set_version_flag("--version", DescribeBuild());
   app.option_defaults()->always_capture_default();
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
     return absl::StrCat("error: ", WithoutPasswords(error.what()), "; see --help\n");
@@ -103,10 +103,13 @@ int Main(std::span<char*> arguments) {
     absl::PrintF("%s", app.help());
     return absl::InvalidArgumentError("no command was given; try `ebbkv serve` or `ebbkv demo`");
   };
-  AddServeCommand(app, chosen);
+  AddServeCommands(app, chosen);
   AddToolCommands(app, chosen);
   AddOfflineCommands(app, chosen);
   AddIndexCommands(app, chosen);
+  AddCertCommands(app, chosen);
+  AddRecoverCommand(app, chosen);
+  AddManualCommands(app, chosen);
   UnshieldValues(app);
 
   CLI11_PARSE(app, Shield(arguments));
@@ -133,6 +136,7 @@ int main(int argc, char** argv) {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  ebbkv::cli::SettleBundledLibraries();
   const int code = ebbkv::cli::Main(std::span(argv, argc).subspan(1));
   // gRPC's threads outlive their channels, and the libraries' exit handlers would free what they
   // use.

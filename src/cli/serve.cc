@@ -12,8 +12,10 @@
 #include "absl/strings/str_format.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/installation.h"
 #include "cli/listeners.h"
 #include "cli/logging.h"
+#include "cli/serve_checks.h"
 #include "cli/stop_signals.h"
 #include "kv/node.h"
 #include "rpc/library.h"
@@ -39,52 +41,6 @@ class Fatality {
   mutable absl::Mutex mutex_;
   absl::Status cause_ ABSL_GUARDED_BY(mutex_);
 };
-
-absl::Status LoadTls(ServeFlags& flags) {
-  ABSL_ASSIGN_OR_RETURN(const tls::Context context, tls::Context::Load(flags.tls));
-  if (const absl::Status expiry = context.CheckExpiry(); !expiry.ok()) {
-    flags.store.log(LogLevel::kWarning, expiry.message());
-  }
-  if (!flags.tls.cert.empty()) {
-    flags.redis.tls = context;
-  } else if (!flags.tls.ca.empty()) {
-    return absl::InvalidArgumentError(
-        "--tls-ca checks clients over TLS, which needs the node's own certificate; add --tls-cert "
-        "and --tls-key");
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckExposure(const ServeFlags& flags) {
-  if (flags.insecure || !flags.redis.password.empty()) return absl::OkStatus();
-  for (const Address& address : {flags.redis.address, flags.http_address}) {
-    if (address.IsLoopback()) continue;
-    return absl::FailedPreconditionError(absl::StrCat(
-        address.ToString(),
-        " is not a loopback address, so anyone who reaches it could read and "
-        "change all data; give --password-file, or --insecure if the network is trusted"));
-  }
-  return absl::OkStatus();
-}
-
-// TiKV's clients cannot give a password, so only their certificates can guard gRPC.
-absl::Status GuardGrpc(ServeFlags& flags) {
-  if (!flags.grpc_address || !flags.tls.ca.empty()) return absl::OkStatus();
-  if (!flags.grpc_address->IsLoopback() && !flags.insecure) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        flags.grpc_address->ToString(),
-        " is not a loopback address, so anyone who reaches it could read and change all data; "
-        "require client certificates with --tls-ca",
-        flags.redis.password.empty() ? ", or give --insecure if the network is trusted" : ""));
-  }
-  if (!flags.redis.password.empty()) {
-    flags.grpc_address.reset();
-    flags.store.log(flags.grpc_address_given ? LogLevel::kWarning : LogLevel::kInfo,
-                    "gRPC is off, as it would be a way around the password; to serve it, require "
-                    "client certificates with --tls-ca");
-  }
-  return absl::OkStatus();
-}
 
 // Connections must not take the descriptors that the store's tables need.
 void FitFileLimit(ServeFlags& flags) {
@@ -115,10 +71,8 @@ absl::StatusOr<std::unique_ptr<kv::Node>> OpenNode(const ServeFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(
       auto node, kv::Node::Open(flags.data, flags.store, nullptr,
                                 joins ? kv::Node::Role::kMember : kv::Node::Role::kAsStored));
-  if (node->alone() || flags.grpc_address) return node;
-  return absl::FailedPreconditionError(
-      "the nodes of a cluster talk over gRPC, which is off; give --grpc-addr and, with a password, "
-      "--tls-ca");
+  if (!node->alone()) ABSL_RETURN_IF_ERROR(CheckFitForCluster(flags));
+  return node;
 }
 
 absl::Status WriteAddressFile(const std::string& path, const Listeners& ports) {
@@ -172,9 +126,7 @@ absl::Status Serve(ServeFlags flags) {
     return absl::InvalidArgumentError(
         "--txn-history is too short for a transaction to finish in; give 1s or more");
   }
-  ABSL_RETURN_IF_ERROR(LoadTls(flags));
-  ABSL_RETURN_IF_ERROR(CheckExposure(flags));
-  ABSL_RETURN_IF_ERROR(GuardGrpc(flags));
+  ABSL_RETURN_IF_ERROR(Secure(flags));
   FitFileLimit(flags);
   IgnoreJoinOfItself(flags);
   Fatality fatality;
@@ -195,9 +147,11 @@ absl::Status Serve(ServeFlags flags) {
     ABSL_RETURN_IF_ERROR(WriteAddressFile(flags.address_file, *ports));
   }
   Announce(flags, *ports);
+  NotifyServiceManager("READY=1");
 
   stop.Wait();
   log(LogLevel::kInfo, "stopping");
+  NotifyServiceManager("STOPPING=1");
   std::error_code ignored;
   std::filesystem::remove(flags.address_file, ignored);
   node->region().CancelScans();

@@ -228,7 +228,7 @@ absl::Status ApplyConfigFile(const std::string& path, CLI::App& app) {
   for (const auto& [name, value, line] : settings) {
     const std::string place = absl::StrCat(path, " line ", line, ": ");
     CLI::Option* flag = app.get_option_no_throw("--" + name);
-    if (flag == nullptr || name == "config" || name == "help") {
+    if (flag == nullptr || name == "config" || name == "help" || name == "json") {
       return absl::InvalidArgumentError(absl::StrCat(
           place, "'", name, "' is not a setting; see `ebbkv serve --help` for their names"));
     }
@@ -242,28 +242,36 @@ absl::Status ApplyConfigFile(const std::string& path, CLI::App& app) {
   return absl::OkStatus();
 }
 
-struct ServeCommand {
-  ServeFlags flags;
-  std::string config_file;
-};
+// Adds a command that gives `run` the flags of a node, from the command line and --config.
+CLI::App& AddNodeCommand(CLI::App& parent, Action& chosen, const char* name, const char* help,
+                         const std::function<absl::Status(ServeFlags)>& run) {
+  const auto flags = std::make_shared<ServeFlags>();
+  const auto config_file = std::make_shared<std::string>();
+  CLI::App& app = *parent.add_subcommand(name, help);
+  const Action action = [&app, flags, config_file, run]() -> absl::Status {
+    ABSL_RETURN_IF_ERROR(ApplyConfigFile(*config_file, app));
+    flags->grpc_address_given = app.count("--grpc-addr") > 0;
+    placement::Policy& policy = flags->cluster.policy;
+    policy.merge_bytes = policy.region_bytes / 8;
+    policy.down_after = std::max(policy.down_after, policy.suspect_after);
+    return run(*flags);
+  };
+  app.callback([&chosen, action] { chosen = action; });
+  app.add_option("--config", *config_file, "TOML with these flags' names; flags win")
+      ->type_name("FILE");
+  AddServeFlags(app, *flags);
+  return app;
+}
 
 }  // namespace
 
-void AddServeCommand(CLI::App& app, Action& chosen) {
-  const auto command = std::make_shared<ServeCommand>();
-  CLI::App& serve = *app.add_subcommand("serve", "Run a node");
-  const Action action = [&serve, command]() -> absl::Status {
-    ABSL_RETURN_IF_ERROR(ApplyConfigFile(command->config_file, serve));
-    command->flags.grpc_address_given = serve.count("--grpc-addr") > 0;
-    placement::Policy& policy = command->flags.cluster.policy;
-    policy.merge_bytes = policy.region_bytes / 8;
-    policy.down_after = std::max(policy.down_after, policy.suspect_after);
-    return Serve(command->flags);
-  };
-  serve.callback([&chosen, action] { chosen = action; });
-  serve.add_option("--config", command->config_file, "TOML with these flags' names; flags win")
-      ->type_name("FILE");
-  AddServeFlags(serve, command->flags);
+void AddServeCommands(CLI::App& app, Action& chosen) {
+  AddNodeCommand(app, chosen, "serve", "Run a node", Serve);
+  const auto json = std::make_shared<bool>();
+  AddNodeCommand(app, chosen, "doctor", "Check this host for a node with these flags of `serve`",
+                 [json](ServeFlags flags) { return RunDoctor(std::move(flags), *json); })
+      .add_flag("--json", *json, "Print JSON")
+      ->group("Output");
 }
 
 }  // namespace ebbkv::cli

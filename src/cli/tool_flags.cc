@@ -167,6 +167,11 @@ void AddNodeCommands(CLI::App& parent, Action& chosen) {
   drain.app.add_flag("--wait", drain.flags.wait, "Return only once it has been removed");
   AddNodeFlags(drain.app, drain.flags);
 
+  const auto hand_over = AddCommand(
+      app, chosen, "hand-over", "Move the leaders off the node at --addr, before it is restarted",
+      HandOverLeaders);
+  AddNodeFlags(hand_over.app, hand_over.flags);
+
   const auto remove =
       AddCommand(app, chosen, "remove", "Give up a node that is gone for good", RemoveNode);
   AddId(remove.app, "node", remove.flags.node_id, "The node")->required();

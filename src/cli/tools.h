@@ -57,6 +57,7 @@ struct NodeFlags : ToolFlags {
 };
 absl::Status ListNodes(const ToolFlags& flags);
 absl::Status DrainNode(const NodeFlags& flags);
+absl::Status HandOverLeaders(const ToolFlags& flags);
 absl::Status RemoveNode(const NodeFlags& flags);
 
 struct RegionFlags : DataFlags {

@@ -16,10 +16,6 @@ namespace ebbkv::coordinator {
 absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Open(kv::Node& node,
                                                                placement::Placement& placement,
                                                                Settings settings) {
-  if (!node.alone() && node.options().sync != SyncMode::kAlways) {
-    return absl::InvalidArgumentError(
-        "a member of a cluster has to sync each write; use --sync always");
-  }
   if (!node.alone() && !node.store().is_member()) {
     ABSL_RETURN_IF_ERROR(cluster::CheckUnused(node.store()));
   }
@@ -99,6 +95,13 @@ absl::StatusOr<v1::Outcome> Coordinator::Operate(const v1::Operation& operation)
   if (doorway_->crew() == nullptr) {
     return absl::FailedPreconditionError(
         "this node runs alone, as one region; grow it into a cluster with `ebbkv serve --join`");
+  }
+  if (operation.has_hand_over()) {
+    if (operation.hand_over() != placement_.members.self()) {
+      return absl::UnavailableError("another node has answered; check that --addr is up");
+    }
+    doorway_->crew()->liaison().Retire();
+    return v1::Outcome();
   }
   pb::Call call;
   *call.mutable_operate() = operation;

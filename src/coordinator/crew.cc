@@ -1,5 +1,6 @@
 #include "coordinator/crew.h"
 
+#include <fstream>
 #include <utility>
 
 #include "absl/status/status_macros.h"
@@ -47,7 +48,7 @@ absl::Status Crew::Start(bool was_alone, absl::FunctionRef<pb::Node(const pb::No
   ABSL_ASSIGN_OR_RETURN(const auto stored, cluster::Catalog(node_.store()).Load());
   const pb::Membership& membership = stored.membership;
   const pb::Node* listed = placement::NodeIn(membership.roster(), membership.node());
-  if (listed == nullptr || placement::IsRemoved(*listed)) return HasBeenRemoved(membership.node());
+  if (listed == nullptr || placement::IsRemoved(*listed)) return NoteRemoval(membership.node());
   self_ = describe(*listed);
   placement_.regions.SetFormChanges(membership.roster().form_changes());
   members_.Enter(membership);
@@ -92,6 +93,12 @@ void Crew::NoteFailure() {
   node_.options().log(LogLevel::kError, failure_.message());
 }
 
+absl::Status Crew::NoteRemoval(NodeId self) const {
+  absl::Status removal = HasBeenRemoved(self);
+  std::ofstream(storage::DataDir::RemovedPath(node_.store().path())) << removal.message() << "\n";
+  return removal;
+}
+
 absl::Status Crew::failure() const {
   const absl::MutexLock lock(mutex_);
   return failure_;
@@ -106,7 +113,7 @@ void Crew::Adopt(const pb::Roster& roster) {
     host.SetMembers(MembersIn(*newest), *newest);
     const pb::Node* listed = placement::NodeIn(*newest, members_.self());
     if (listed != nullptr && placement::IsRemoved(*listed)) {
-      settings_.on_fatal(HasBeenRemoved(listed->id()));
+      settings_.on_fatal(NoteRemoval(listed->id()));
     }
   });
 }
@@ -180,7 +187,7 @@ void Crew::Answer(pb::Call call, std::shared_ptr<WatchTable> watches, Respond re
 void Crew::OnRefused(NodeId by, const std::string& address, const absl::Status& why) {
   // A proxy, or another service at that address, could deny us too.
   if (why == HasBeenRemoved(self_.id())) {
-    settings_.on_fatal(why);
+    settings_.on_fatal(NoteRemoval(self_.id()));
   } else {
     grievances_.Note(
         absl::StrCat("what answers at ", address, " is not node ", by, ": ", why.message()));

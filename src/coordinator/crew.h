@@ -30,7 +30,7 @@ class Crew final : public Office {
   bool started() const { return started_; }
 
   kv::Gateway& router() { return router_; }
-  const Liaison& liaison() const { return liaison_; }
+  Liaison& liaison() { return liaison_; }
   const cluster::Atlas& atlas() const { return atlas_; }
   Peers& peers() { return peers_; }
   const LocalRegions& local() const { return local_; }
@@ -51,6 +51,8 @@ class Crew final : public Office {
  private:
   void Publish(const pb::Sighting& sighting);
   void NoteFailure();
+  // Leaves a file that says so, for whatever restarts the node.
+  absl::Status NoteRemoval(NodeId self) const;
 
   kv::Node& node_;
   placement::Placement& placement_;

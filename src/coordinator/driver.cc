@@ -115,7 +115,7 @@ bool Driver::Resume() {
 
 bool Driver::IsCallingRoll() const {
   const auto is_awaited = [&](const pb::Node& node) {
-    return parts_.members.IsUp(node.id()) && !reign_->disks.contains(node.id());
+    return parts_.members.IsUp(node.id()) && !reign_->vitals.contains(node.id());
   };
   return Steady::now() - reign_->began < kMaxRollCall &&
          std::ranges::any_of(reign_->registry.roster().nodes(), is_awaited);
@@ -125,11 +125,11 @@ Driver::View Driver::Look() {
   const auto now = Steady::now();
   placement::ClusterState state;
   for (const pb::Node& node : reign_->registry.roster().nodes()) {
-    const auto disk = reign_->disks.find(node.id());
-    const auto [capacity, free] = disk != reign_->disks.end() ? disk->second : Disk{};
+    const auto told = reign_->vitals.find(node.id());
+    const auto [capacity, free, retiring] = told != reign_->vitals.end() ? told->second : Vitals{};
     const Millis silence = parts_.members.SilentFor(node.id());
     state.nodes.push_back({node.id(), LabelsOf(node), capacity, free, silence,
-                           static_cast<placement::Intent>(node.intent())});
+                           static_cast<placement::Intent>(node.intent()), retiring});
   }
   View view{reign_->ledger.Draw(parts_.atlas.Since(0), now), std::move(state)};
   view.state.regions = view.picture.regions;
@@ -156,8 +156,9 @@ absl::Status Driver::Brief(const pb::Report& report, pb::Reply& reply) {
   const NodeId from = report.node().id();
   for (const pb::Sighting& sighting : report.sightings()) parts_.atlas.Note(sighting);
   reign_->ledger.Take(from, report);
-  reign_->disks[from] = {report.capacity_bytes(), report.free_bytes()};
-  if (report.reign() == 0 || !report.standings().empty()) reign_->next_round = {};
+  reign_->vitals[from] = {report.capacity_bytes(), report.free_bytes(), report.retiring()};
+  if (report.reign() == 0 || report.retiring() || !report.standings().empty())
+    reign_->next_round = {};
   ABSL_RETURN_IF_ERROR(reign_->registry.UpdateWhereabouts(report.node()));
 
   const pb::Roster& roster = reign_->registry.roster();
@@ -222,16 +223,16 @@ absl::Status Driver::RunRound() {
   return absl::OkStatus();
 }
 
-// A leader that the operator has chosen stays, unless its replica has to go.
+// A leader that the operator has chosen stays, unless its replica or its node has to go.
 bool Driver::IsHeldBack(const Step& step, const View& view) const {
   if (step.action != Action::kTransferLeader ||
       !reign_->ledger.IsPinned(step.region, Steady::now())) {
     return false;
   }
   const placement::Region& region = view.picture.regions[*view.picture.Find(step.region)];
-  const pb::Node* leader = placement::NodeIn(reign_->registry.roster(), region.leader);
-  return leader != nullptr && leader->intent() == pb::Node::SERVE &&
-         std::ssize(region.replicas) <= parts_.settings.policy.replicas;
+  const auto leader = std::ranges::find(view.state.nodes, region.leader, &placement::Node::id);
+  return leader != view.state.nodes.end() && leader->intent == placement::Intent::kServe &&
+         !leader->retiring && std::ssize(region.replicas) <= parts_.settings.policy.replicas;
 }
 
 void Driver::Send(const Step& step, const pb::Sighting& region, pb::Order order, Respond respond) {

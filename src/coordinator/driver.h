@@ -39,9 +39,11 @@ class Driver {
   void Tick();
 
  private:
-  struct Disk {
+  // What a node has last said of itself.
+  struct Vitals {
     int64_t capacity_bytes;
     int64_t free_bytes;
+    bool retiring;
   };
 
   // One tenure of placement's region.
@@ -49,7 +51,7 @@ class Driver {
     Registry registry;
     uint64_t id;
     Ledger ledger;
-    absl::flat_hash_map<NodeId, Disk> disks;  // Of those that have reported.
+    absl::flat_hash_map<NodeId, Vitals> vitals;  // Of those that have reported.
     Steady::time_point began = Steady::now();
     Steady::time_point next_round;
     uint64_t atlas_revision = 0;

@@ -12,6 +12,8 @@ namespace {
 constexpr Millis kIdleReportPeriod{500};
 // For a node that was not there to be told of a change.
 constexpr std::chrono::seconds kKeyspacesPeriod{5};
+// If the restart has been called off, the node takes its share again.
+constexpr std::chrono::minutes kMaxRetirement{5};
 
 }  // namespace
 
@@ -43,6 +45,8 @@ absl::StatusOr<pb::Reply> Liaison::AskLeader(const pb::Call& call, Millis patien
       "check this node's network");
 }
 
+void Liaison::Retire() { retiring_until_ = Steady::now() + kMaxRetirement; }
+
 void Liaison::Report(const pb::Node& self) {
   const bool whole = briefing_.reign() == 0;
   pb::Call call;
@@ -66,6 +70,7 @@ void Liaison::Report(const pb::Node& self) {
   *report.mutable_node() = self;
   report.set_capacity_bytes(static_cast<int64_t>(disk.capacity));
   report.set_free_bytes(static_cast<int64_t>(disk.available));
+  report.set_retiring(Steady::now() < retiring_until_.load());
 
   pb::Reply reply = AskOnce(call, failures_);
   briefing_ = reply.briefing();

@@ -2,6 +2,7 @@
 
 #include <ebbkv_peer.pb.h>
 
+#include <atomic>
 #include <functional>
 
 #include "coordinator/foreman.h"
@@ -30,6 +31,9 @@ class Liaison {
   // times a second, on one thread.
   void Report(const pb::Node& self);
 
+  // Has placement move this node's leaders away, and give it none for some minutes. Thread-safe.
+  void Retire();
+
   // Waits for the reply of placement's leader, which it looks for up to `patience`. Thread-safe.
   absl::StatusOr<pb::Reply> AskLeader(const pb::Call& call, Millis patience) const;
 
@@ -42,6 +46,7 @@ class Liaison {
   int failures_ = 0;
   Steady::time_point next_report_;
   Steady::time_point next_reload_;
+  std::atomic<Steady::time_point> retiring_until_;
 };
 
 }  // namespace ebbkv::coordinator

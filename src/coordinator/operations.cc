@@ -62,6 +62,7 @@ absl::Status Driver::Operate(const v1::Operation& operation, pb::Reply& reply, R
     }
     case v1::Operation::kTransfer:
       return Transfer(operation.transfer(), view, respond);
+    case v1::Operation::kHandOver:  // The node that is asked does that itself.
     case v1::Operation::KIND_NOT_SET:
       break;
   }

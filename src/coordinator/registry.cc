@@ -12,10 +12,10 @@
 namespace ebbkv::coordinator {
 namespace {
 
+using placement::RosterKey;
+
 // Each node talks to every other.
 constexpr int kMaxNodes = 256;
-
-kv::Key RosterKey() { return {kv::Keyspace::Metadata(), "roster"}; }
 
 absl::StatusOr<kv::Result> RunCommand(cluster::Tenure& tenure, kv::Command command) {
   kv::Request request{.commands = {std::move(command)}};

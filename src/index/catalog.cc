@@ -20,8 +20,6 @@ namespace {
 
 using storage::DataDir;
 
-constexpr DataDir::Kind kReplicaDirectory = {"index", 1};
-
 absl::StatusOr<std::string> ReadWhole(const std::string& path) {
   std::string bytes;
   ABSL_RETURN_IF_ERROR(
@@ -67,7 +65,7 @@ absl::StatusOr<RecordIndexOptions> Catalog::ReadOptions(const std::string& path)
     return absl::NotFoundError(absl::StrCat(
         path, " has no replica of a record index; load one with `ebbkv index load TABLE`"));
   }
-  ABSL_RETURN_IF_ERROR(DataDir::CheckFormat(path, kReplicaDirectory));
+  ABSL_RETURN_IF_ERROR(DataDir::CheckFormat(path, kDirectory));
   RecordIndexOptions options;
   // The last is the table's path, which may have any byte.
   for (const std::string_view line : absl::StrSplit(*text, absl::MaxSplits('\n', 4))) {
@@ -82,7 +80,7 @@ absl::StatusOr<RecordIndexOptions> Catalog::ReadOptions(const std::string& path)
 }
 
 absl::StatusOr<Catalog> Catalog::Acquire(const std::string& path) {
-  ABSL_ASSIGN_OR_RETURN(auto dir, DataDir::Acquire(path, kReplicaDirectory));
+  ABSL_ASSIGN_OR_RETURN(auto dir, DataDir::Acquire(path, kDirectory));
   return Catalog(std::move(dir));
 }
 

@@ -24,6 +24,8 @@ struct Contents {
 // CLEAN is there only while RocksDB's files agree with it. Not thread-safe.
 class Catalog {
  public:
+  static constexpr storage::DataDir::Kind kDirectory = {"index", 1};
+
   static absl::StatusOr<RecordIndexOptions> ReadOptions(const std::string& path);
   static absl::StatusOr<Catalog> Acquire(const std::string& path);
 

@@ -15,7 +15,9 @@ using std::chrono::seconds;
 // The floor doubles as the time of last use, which the clock is checked against at start.
 constexpr std::chrono::hours kMaxIdleFloorAge{1};
 
-absl::Status CheckOptions(const Options& options) {
+}  // namespace
+
+absl::Status Node::CheckOptions(const Options& options) {
   const auto require = [](bool holds, std::string_view message) {
     return holds ? absl::OkStatus() : absl::InvalidArgumentError(message);
   };
@@ -33,8 +35,6 @@ absl::Status CheckOptions(const Options& options) {
                                "reclaim-rate is too low; give 64KiB or more"));
   return require(options.clock != nullptr && options.log, "the clock and the log sink must be set");
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Node>> Node::Open(const std::string& path, const Options& options,
                                                  rocksdb::Env* env, Role role) {

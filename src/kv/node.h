@@ -29,6 +29,8 @@ class Node {
     kMember,  // The directory is a member's, or is to become one.
   };
 
+  // InvalidArgument for those that Open() would refuse.
+  static absl::Status CheckOptions(const Options& options);
   // Does no upkeep until StartUpkeep(). `env`, which tests use to inject faults, must outlive it.
   static absl::StatusOr<std::unique_ptr<Node>> Open(const std::string& path, const Options& options,
                                                     rocksdb::Env* env = nullptr,

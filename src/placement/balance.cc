@@ -102,6 +102,14 @@ void BalanceBytes(Round& round) {
   }
 }
 
+void RelieveRetiringNodes(Round& round) {
+  for (const Region& region : round.regions()) {
+    if (round.condition(region) == Condition::kTaken) continue;
+    if (!round.nodes()[region.leader].retiring) continue;
+    if (const NodeView* successor = round.Successor(region)) round.TryTransfer(region, *successor);
+  }
+}
+
 void PreferLeaderZone(Round& round) {
   if (round.policy().leader_zone.empty()) return;
   for (const Region& region : round.regions()) {
@@ -117,7 +125,7 @@ void BalanceLeaders(Round& round) {
   };
   int fewest = std::numeric_limits<int>::max();
   for (const NodeView& node : round.nodes().all()) {
-    if (node.usable()) fewest = std::min(fewest, node.leaders);
+    if (node.can_lead()) fewest = std::min(fewest, node.leaders);
   }
   for (const Region& region : round.regions()) {
     // A new leader of placement has to hear from every node again.

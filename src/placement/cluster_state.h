@@ -36,6 +36,8 @@ struct Node {
   // A new placement leader counts from when it began to listen.
   Millis silent_for{0};
   Intent intent = Intent::kServe;
+  bool retiring =
+      false;  // It is about to stop for a moment, so it keeps its replicas but leads none.
 };
 
 enum class Action {

@@ -7,6 +7,8 @@
 // cluster comes to rest.
 namespace ebbkv::placement {
 
+// Moves their leaders away.
+void RelieveRetiringNodes(Round& round);
 // Takes each move that has begun one step on, or back if it has lost its point.
 void FinishMoves(Round& round);
 // Replaces voters on dead nodes, then those on Offline nodes, then adds missing ones.

@@ -1,6 +1,8 @@
 #include "placement/keyspaces.h"
 
 #include <algorithm>
+#include <array>
+#include <set>
 #include <utility>
 
 #include "absl/status/status_macros.h"
@@ -270,6 +272,40 @@ absl::Status Keyspaces::Drop(std::string_view name) {
   if (status.ok() || node_.alone()) return status;
   return absl::AbortedError(absl::StrCat("the keys of ", Quoted(name),
                                          " are deleted, but its name may remain; drop it again"));
+}
+
+absl::StatusOr<std::vector<std::string>> NameStrayKeyspaces(storage::Store& store) {
+  uint32_t next_id = Keyspace::kFirstCreatedId;
+  const std::string next_id_key = NextIdKey().stored;
+  ABSL_RETURN_IF_ERROR(store.Read(std::array<std::string_view, 1>{next_id_key},
+                                  [&](size_t, const storage::Record& record) {
+                                    next_id = ByteReader(record.value).Read<uint32_t>();
+                                  }));
+  std::set<uint32_t> strays;
+  for (const auto with_id : {Keyspace::RawV2, Keyspace::TxnV2}) {
+    KeyRange rest{with_id(next_id).Range().begin, with_id(kLastId).Range().end};
+    while (!rest.empty()) {
+      std::optional<uint32_t> id;
+      ABSL_RETURN_IF_ERROR(store.Walk(rest, [&](std::string_view key, const storage::Record&) {
+        id = Keyspace::IdOf(key);
+        return false;
+      }));
+      if (!id) continue;
+      strays.insert(*id);
+      rest.begin = with_id(*id).Range().end;
+    }
+  }
+  std::vector<std::string> names;
+  storage::Entry entry;
+  for (const uint32_t id : strays) {
+    using Kind = storage::Effect::Kind;
+    names.push_back(absl::StrCat("recovered-", id));
+    entry.effects.push_back({Kind::kPut, RecordKey(id).stored, Encode({id, names.back()})});
+    entry.effects.push_back({Kind::kPut, next_id_key});
+    AppendBigEndian(entry.effects.back().value, id + 1);
+  }
+  ABSL_RETURN_IF_ERROR(store.ApplyCommitted(entry, {}, /*sync=*/false));
+  return names;
 }
 
 }  // namespace ebbkv::placement

@@ -82,4 +82,8 @@ class Keyspaces {
   absl::btree_map<uint32_t, NamedKeyspace> by_id_ ABSL_GUARDED_BY(mutex_);
 };
 
+// For a store that nothing else is using, and whose records of keyspaces may be older than its
+// keys: makes a keyspace for each later id that has keys, and gives their names.
+absl::StatusOr<std::vector<std::string>> NameStrayKeyspaces(storage::Store& store);
+
 }  // namespace ebbkv::placement

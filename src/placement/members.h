@@ -10,9 +10,12 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/synchronization/mutex.h"
+#include "kv/key.h"
 #include "placement/cluster_state.h"
 
 namespace ebbkv::placement {
+
+inline kv::Key RosterKey() { return {kv::Keyspace::Metadata(), "roster"}; }
 
 // The nodes of the cluster as this one knows them: who they are, where, and whether they are up.
 // Thread-safe.

@@ -69,6 +69,7 @@ NodeTable::NodeTable(std::span<const Node> nodes, const Policy& policy) {
         .state = StateOf(node, policy),
         .responds = Responds(node, policy),
         .preferred = !policy.leader_zone.empty() && node.labels.zone == policy.leader_zone,
+        .retiring = node.retiring,
         // Well past where it stops taking replicas, so that a move is not begun and undone in turn.
         .out_of_space = node.free_bytes < reserve / 2,
         .place = places.Of(node.labels),

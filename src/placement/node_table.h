@@ -17,6 +17,7 @@ struct NodeView {
   NodeState state = NodeState::kDown;
   bool responds = false;
   bool preferred = false;  // It is in the leaders' zone.
+  bool retiring = false;
   bool out_of_space = false;
   std::array<int, 3> place{};  // Its region, zone and host, each numbered across the cluster.
   int64_t capacity = 0;
@@ -34,6 +35,7 @@ struct NodeView {
 
   bool up() const { return state == NodeState::kUp; }
   bool usable() const { return up() && responds; }
+  bool can_lead() const { return usable() && !retiring; }
   int zone() const { return place[1]; }
   // The share of its disk that its replicas would fill with `extra` bytes more.
   double Fill(int64_t extra = 0) const {

@@ -106,7 +106,7 @@ NodeView* Round::Successor(const Region& region) {
   for (const Replica& replica : region.replicas) {
     if (!replica.voter || !replica.caught_up || replica.node == region.leader) continue;
     NodeView& node = nodes_[replica.node];
-    if (node.usable() && (best == nullptr || rank(node) < rank(*best))) best = &node;
+    if (node.can_lead() && (best == nullptr || rank(node) < rank(*best))) best = &node;
   }
   return best;
 }

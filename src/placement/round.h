@@ -46,7 +46,8 @@ class Round {
     return std::max(region.bytes, policy_.region_bytes / 256 + 1);
   }
 
-  // The live voter on a node that is Up, other than the leader, that would best lead. Null if none.
+  // The live voter on a node that can lead, other than the leader, that would best lead. Null if
+  // none.
   NodeView* Successor(const Region& region);
   bool CanSendSnapshot(const Region& region);
   bool CanStepQuickly(const NodeView& node) const {

@@ -10,6 +10,7 @@ namespace ebbkv::placement {
 
 std::vector<Step> Schedule(const ClusterState& state, const Policy& policy) {
   Round round(state, policy);
+  RelieveRetiringNodes(round);
   FinishMoves(round);
   RepairRegions(round);
   SpreadReplicas(round);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <vector>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/numbers.h"
@@ -76,12 +77,41 @@ absl::Status DataDir::CheckFormat(const std::string& path, Kind kind) {
   return ReadFormat(path, kind).status();
 }
 
+absl::Status DataDir::CheckUsable(const std::string& path, Kind kind) {
+  std::error_code error;
+  if (!fs::exists(path, error)) return error ? Unusable(path, error) : absl::OkStatus();
+  return fs::exists(FormatPath(path), error) ? CheckFormat(path, kind) : CheckEmpty(path);
+}
+
+bool DataDir::IsInUse(const std::string& path) {
+  const int fd = open((path + "/LOCK").c_str(), O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return false;
+  const bool locked = flock(fd, LOCK_SH | LOCK_NB) != 0;
+  close(fd);
+  return locked;
+}
+
+absl::Status DataDir::MoveContents(const std::string& from, const std::string& to) {
+  rocksdb::Env& env = *rocksdb::Env::Default();
+  const auto move = [&](const std::string& name) {
+    return FromRocks(env.RenameFile(from + "/" + name, to + "/" + name));
+  };
+  std::vector<std::string> names;
+  ABSL_RETURN_IF_ERROR(FromRocks(env.GetChildren(from, &names)));
+  std::erase(names, "FORMAT");
+  for (const std::string& name : names) ABSL_RETURN_IF_ERROR(move(name));
+  ABSL_RETURN_IF_ERROR(SyncDirectory(env, to));
+  ABSL_RETURN_IF_ERROR(move("FORMAT"));
+  ABSL_RETURN_IF_ERROR(SyncDirectory(env, to));
+  return SyncDirectory(env, to + "/..");
+}
+
 absl::StatusOr<std::unique_ptr<DataDir>> DataDir::Acquire(const std::string& path, Kind kind) {
   std::error_code error;
   fs::create_directories(path, error);
   if (error) return Unusable(path, error);
   const bool is_new = !fs::exists(FormatPath(path), error);
-  ABSL_RETURN_IF_ERROR(is_new ? CheckEmpty(path) : CheckFormat(path, kind));
+  ABSL_RETURN_IF_ERROR(CheckUsable(path, kind));
 
   const int fd = open((path + "/LOCK").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644);
   if (fd < 0) return Unusable(path, {errno, std::generic_category()});

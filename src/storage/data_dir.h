@@ -29,6 +29,11 @@ class DataDir {
                                                           Kind kind = kOfStore);
   // For readers: OK if `path` is a data directory that this version understands.
   static absl::Status CheckFormat(const std::string& path, Kind kind = kOfStore);
+  // Whether Acquire() would take what is at `path`, were it not in use. It changes nothing.
+  static absl::Status CheckUsable(const std::string& path, Kind kind = kOfStore);
+  static bool IsInUse(const std::string& path);
+  // From a directory that is not in use to an empty one, which is refused until all has arrived.
+  static absl::Status MoveContents(const std::string& from, const std::string& to);
 
   static std::string DbPath(const std::string& path) { return path + "/db"; }
   static std::string FloorPath(const std::string& path) { return path + "/FLOOR"; }
@@ -37,6 +42,7 @@ class DataDir {
   static std::string SnapshotsPath(const std::string& path) { return path + "/snapshots"; }
   static std::string StagingPath(const std::string& path) { return path + "/staging"; }
   static std::string ReservePath(const std::string& path) { return path + "/RESERVE"; }
+  static std::string RemovedPath(const std::string& path) { return path + "/REMOVED"; }
 
   // What the files under `path` take on disk, as `du` counts.
   static int64_t AllocatedBytes(const std::string& path);

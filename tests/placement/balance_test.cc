@@ -104,6 +104,19 @@ TEST_F(BalanceTest, LeadersGatherInThePreferredZoneAndBalanceThere) {
   EXPECT_EQ(LeadersOn(5), 6);
 }
 
+TEST_F(BalanceTest, ARetiringNodeKeepsItsReplicasAndLeadsNoneUntilItIsBack) {
+  AddNodesInZones("abc");
+  policy.leader_zone = "a";
+  AddRegions(40, {1, 2, 3});
+  node(1).retiring = true;
+  ASSERT_TRUE(Settle());
+  EXPECT_EQ(LeadersOn(1), 0);
+  EXPECT_EQ(ReplicasOn(1), 40);
+  node(1).retiring = false;
+  ASSERT_TRUE(Settle());
+  EXPECT_EQ(LeadersOn(1), 40);
+}
+
 TEST_F(BalanceTest, APreferredZoneWithNoNodesChangesNothing) {
   policy.leader_zone = "z";
   AddNodesInZones("abc");

@@ -11,7 +11,7 @@ ROWS = [
     ["import", "backup", "binlog"],
     ["bulk", "rows", "mysql"],
     ["redis", "tikv", "admin", "client"],
-    ["coordinator", "changes"],
+    ["coordinator", "changes", "recovery", "doctor"],
     ["txn"],
     ["cluster", "placement", "query", "rpc"],
     ["kv", "raft", "tls", "index"],
