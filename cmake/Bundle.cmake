@@ -42,6 +42,9 @@ foreach(plugin IN LISTS plugins)
   bundle("${plugin}" lib/ebbkv/plugins/${name} "$ORIGIN/..")
 endforeach()
 bundle("${PROGRAM}" bin/ebbkv "$ORIGIN/../lib/ebbkv")
+# Two thirds of their size. The names of functions stay, for profiles and stack traces.
+execute_process(COMMAND ${CMAKE_STRIP} --strip-debug bin/ebbkv lib/ebbkv/libstdc++.so.6
+                WORKING_DIRECTORY "${prefix}" COMMAND_ERROR_IS_FATAL ANY)
 
 file(MAKE_DIRECTORY "${prefix}/share/man/man1")
 execute_process(COMMAND "${prefix}/bin/ebbkv" man OUTPUT_FILE "${prefix}/share/man/man1/ebbkv.1"
@@ -49,9 +52,10 @@ execute_process(COMMAND "${prefix}/bin/ebbkv" man OUTPUT_FILE "${prefix}/share/m
 
 # These are compiled into the program.
 list(APPEND shipped include/asio.hpp include/CLI/CLI.hpp include/nlohmann/json.hpp
-     include/toml++/toml.h include/httplib.h include/xxhash.h)
+     include/toml++/toml.h include/httplib.h include/rocksdb/db.h include/xxhash.h)
 set(licenses "${prefix}/share/doc/ebbkv/third-party")
-file(WRITE "${licenses}/LIST" "")
+file(WRITE "${licenses}/LIST"
+     "raft-rs, and the crates of src/raft/binding/Cargo.pins: Apache-2.0 or MIT\nPreact, uPlot: MIT\n")
 file(GLOB records "${toolchain}/conda-meta/*.json")
 foreach(record IN LISTS records)
   file(READ "${record}" json)

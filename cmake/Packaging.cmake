@@ -7,6 +7,7 @@ install(CODE "
   set(PROGRAM \"$<TARGET_FILE:ebbkv_program>\")
   set(TOOLCHAIN \"${RocksDB_DIR}/../../..\")
   set(CMAKE_OBJDUMP \"${CMAKE_OBJDUMP}\")
+  set(CMAKE_STRIP \"${CMAKE_STRIP}\")
   include(\"${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake\")" ${in_program})
 install(FILES ${package_files}/completions/ebbkv.bash RENAME ebbkv
         DESTINATION share/bash-completion/completions ${in_program})

@@ -1,5 +1,5 @@
 # Most of a source's compile time goes to library headers, so those are read once. clang-tidy reads
-# each source without them, and so finds a missing #include.
+# the sources without them, and so finds what a layer has not included.
 
 set(EBBKV_COMMON_HEADERS
   <algorithm> <array> <atomic> <chrono> <deque> <filesystem> <functional> <memory> <optional>

@@ -28,10 +28,10 @@ make_root() {
   local root=$1 tools plain wanted fetched
   mapfile -t wanted < <(grep -Ev '^(#|fetch )' "$2")
   mapfile -t fetched < <(sed -n 's/^fetch //p' "$2")
-  if ((${#wanted[@]} == 0)); then
+  if [[ ${wanted[0]} == debootstrap\ * ]]; then
     tools=$(env_prefix hosts) || return
     DEBOOTSTRAP_DIR=$tools/usr/share/debootstrap unshare --mount \
-      "$tools/usr/sbin/debootstrap" --variant=minbase bookworm "$root"
+      "$tools/usr/sbin/debootstrap" --variant="${wanted[0]#* }" bookworm "$root"
     return
   fi
   plain=$(env_prefix plain) && cp -a "$plain" "$root" && rm "$root/.complete" || return

@@ -49,7 +49,7 @@ lint_format() {
 
 lint_shell() {
   say "shellcheck"
-  on_files dev '*.sh' .ci/run -- "$LINTERS/shellcheck" --external-sources
+  on_files dev '*.sh' '*.bash' .ci/run 'deploy/package/debian/p*' -- "$LINTERS/shellcheck" --external-sources
 }
 
 lint_python() {
@@ -80,6 +80,15 @@ lint_client_tests() {
   in_clients rust cargo test --quiet --locked --no-run
 }
 
+lint_deployment() {
+  say "ansible-lint and helm lint"
+  local tools
+  tools=$(env_prefix deploy)/bin
+  (cd "$ROOT/deploy/ansible" && PATH=$tools:$PATH ANSIBLE_HOME=$CACHE/ansible LC_ALL=C.UTF-8 \
+    ANSIBLE_INVENTORY=inventory.example.yml ansible-lint --offline --strict -q)
+  "$tools/helm" lint --strict --quiet "$ROOT/deploy/helm/ebbkv"
+}
+
 lint_java() {
   say "checkstyle and javac"
   in_java --quiet checkstyle:check test-compile
@@ -95,9 +104,15 @@ lint_binding() {
 lint_tidy() {
   say "clang-tidy"
   "$LINTERS/clang-tidy" --verify-config --config-file="$ROOT/.clang-tidy" >/dev/null
-  # Each source by itself, which also finds an #include that a neighbour has supplied.
-  local dir=$ROOT/build/lint
-  configure "$dir" -DEBBKV_UNITY=OFF
+  # A whole layer at a time, as it is compiled, since most of the time goes to libraries' headers.
+  # Named sources are read by themselves, which also finds an #include that a neighbour supplies.
+  local dir=$ROOT/build
+  if [[ $# -eq 0 ]]; then
+    configure "$dir"
+  else
+    dir=$dir/lint
+    configure "$dir" -DEBBKV_UNITY=OFF
+  fi
   # Brings compile_commands.json and the generated headers up to date, and compiles nothing.
   cmake --build "$dir" --target proto_sources >/dev/null
   "$LINTERS/python" "$ROOT/tools/tidy.py" \
@@ -120,6 +135,7 @@ cmd_lint() {
   lint_web
   lint_client_tests
   lint_java
+  lint_deployment
   lint_binding
   lint_tidy
 }

@@ -38,6 +38,7 @@ cmd_races() {
 
 run_program_suites() {
   run_pytest python tests/process tests/tooling tests/differential tests/monitoring
+  run_pytest deploy tests/deploy
 }
 
 run_peer_suites() {
@@ -69,11 +70,13 @@ cmd_test() {
   if [[ $# -eq 0 ]]; then
     run_pytest python tests/process tests/tooling -m 'not slow and not privileged'
     say "NOT RUN: Valkey, real clients, the browser and the REST API, Prometheus, the full disk,"
-    say "MariaDB, MySQL, Kafka, Hudi's tables, the jar, the package, faults, sanitizers, fuzzing."
+    say "MariaDB, MySQL, Kafka, Hudi's tables, the jar, packages and deployment, faults,"
+    say "sanitizers and fuzzing."
     say "./dev test --all runs those too."
     return
   fi
   cmd_build ebbkv_index_c make_hudi_table read_hudi_samples
+  cmd_package
   run_fuzzers_briefly
   cmd_sanitize
   cmd_races

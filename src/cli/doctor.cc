@@ -58,8 +58,9 @@ Finding JudgeCertificate(const ServeFlags& flags, Time now) {
             absl::StrCat("the certificate does not name ", host, ", which other nodes would dial"),
             remedy};
   }
-  if (end < now + kSoon)
+  if (end < now + kSoon) {
     return {"security", Level::kWarning, "the certificate ends" + ends, remedy};
+  }
   return {"security", Level::kOk, "TLS is on, and the certificate ends" + ends};
 }
 

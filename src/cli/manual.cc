@@ -59,7 +59,7 @@ void AppendCommands(const CLI::App& parent, const std::string& words, std::strin
 }
 
 std::string ManPage(const CLI::App& root) {
-  std::string page = absl::StrCat(".TH EBBKV 1 \"\" \"EbbKV ", kVersion, R"(" "User Commands"
+  std::string page = absl::StrCat(R"(.TH EBBKV 1 "" "EbbKV )", kVersion, R"(" "User Commands"
 .SH NAME
 ebbkv \- a key-value database for data that expires
 .SH SYNOPSIS

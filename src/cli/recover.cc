@@ -101,8 +101,9 @@ absl::Status PrintRecovery(const RecoverFlags& flags, std::span<const recovery::
     return PrintJson({{"survivors", nodes}, {"ranges", ranges}, {"warnings", warnings}});
   }
   ABSL_RETURN_IF_ERROR(PrintTable(rows));
-  for (const std::string& warning : warnings)
+  for (const std::string& warning : warnings) {
     ABSL_RETURN_IF_ERROR(PrintLine("warning: " + warning));
+  }
   if (flags.dry_run) return PrintLine("Nothing was written. Leave --dry-run out to recover.");
   return PrintLine(absl::StrCat("Recovered from node ", absl::StrJoin(nodes, " and "), " into ",
                                 flags.data,

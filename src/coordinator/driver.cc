@@ -157,8 +157,9 @@ absl::Status Driver::Brief(const pb::Report& report, pb::Reply& reply) {
   for (const pb::Sighting& sighting : report.sightings()) parts_.atlas.Note(sighting);
   reign_->ledger.Take(from, report);
   reign_->vitals[from] = {report.capacity_bytes(), report.free_bytes(), report.retiring()};
-  if (report.reign() == 0 || report.retiring() || !report.standings().empty())
+  if (report.reign() == 0 || report.retiring() || !report.standings().empty()) {
     reign_->next_round = {};
+  }
   ABSL_RETURN_IF_ERROR(reign_->registry.UpdateWhereabouts(report.node()));
 
   const pb::Roster& roster = reign_->registry.roster();

@@ -117,8 +117,9 @@ absl::StatusOr<std::vector<std::string>> Fill(const Plan& plan, Store& store,
   // After all tables, as each of those would flush them.
   for (const Piece& piece : plan.pieces) {
     const std::vector<KeyRange> ranges = cluster::StoredRanges(piece.keys);
-    for (const LoggedEntry& logged : piece.tail)
+    for (const LoggedEntry& logged : piece.tail) {
       ABSL_RETURN_IF_ERROR(Replay(logged, ranges, store));
+    }
   }
   ABSL_RETURN_IF_ERROR(EndRequestsAcrossRegions(store));
   // Or the cluster that it founds next would take the old nodes for its own.

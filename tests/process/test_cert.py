@@ -36,7 +36,9 @@ def test_a_secure_cluster_takes_one_more_flag(certs, new_cluster, password_file,
     cert(certs, "node", "127.0.0.1")
     cert(certs, "client")
     monkeypatch.setenv("EBBKV_TLS_DIR", str(certs / "client"))
-    cluster = new_cluster("--tls-dir", certs / "127.0.0.1", "--password-file", password_file).grow(3)
+    cluster = new_cluster("--tls-dir", certs / "127.0.0.1", "--password-file", password_file).grow(
+        3
+    )
     cluster.tools.text("put", "k", "v")
 
     trust = ssl.create_default_context(cafile=certs / "ca.crt")
@@ -56,7 +58,10 @@ def test_a_clients_certificate_cannot_serve(certs):
 
 def test_only_their_owner_reads_keys_and_no_node_gets_the_authoritys(certs):
     cert(certs, "node", "db1")
-    modes = {str(path.relative_to(certs)): stat.S_IMODE(path.stat().st_mode) for path in certs.rglob("*.*")}
+    modes = {
+        str(path.relative_to(certs)): stat.S_IMODE(path.stat().st_mode)
+        for path in certs.rglob("*.*")
+    }
     assert modes == {
         "ca.crt": 0o644,
         "ca.key": 0o600,
@@ -93,7 +98,9 @@ def test_it_is_made_anew_only_for_a_reason(certs):
     assert cert(certs, "node", "db1", "--renew", "--valid-for", "20d")["changed"]
     assert cert(certs, "node", "db1")["changed"]
     assert read(certs / "db1").not_valid_after_utc > datetime.now(UTC) + timedelta(days=700)
-    assert (certs / "ca.key").read_bytes() == next(v for k, v in before.items() if k.name == "ca.key")
+    assert (certs / "ca.key").read_bytes() == next(
+        v for k, v in before.items() if k.name == "ca.key"
+    )
 
 
 def test_none_outlives_its_authority(certs):
@@ -111,6 +118,8 @@ def test_half_an_authority_is_not_replaced(certs):
 
 
 def test_several_at_once_share_one_authority(certs):
-    makers = [subprocess.Popen([program(), "cert", "node", f"db{n}", "--dir", certs]) for n in range(4)]
+    makers = [
+        subprocess.Popen([program(), "cert", "node", f"db{n}", "--dir", certs]) for n in range(4)
+    ]
     assert [maker.wait() for maker in makers] == [0] * 4
     assert len({path.read_bytes() for path in certs.rglob("ca.crt")}) == 1
