@@ -6,8 +6,8 @@ x-node: &node
   image: ebbkv:0.1.0
   pull_policy: never
   entrypoint:
-    - ebbkv
-    - serve
+    - sh
+    - /etc/ebbkv/start.sh
     - --data=/var/lib/ebbkv/data
     - --memory=512MiB
     - --redis-addr=0.0.0.0:6379
@@ -15,10 +15,9 @@ x-node: &node
     - --http-addr=0.0.0.0:20180
     - --tls-dir=/etc/ebbkv/tls
     - --password-file=/etc/ebbkv/password
-    - --join=node1:2379
     - --join-timeout=1m
     - --log-format=json
-  environment:
+  environment: &variables
     EBBKV_TLS_DIR: /etc/ebbkv/tls
   depends_on: &after-setup
     setup: {condition: service_completed_successfully}
@@ -36,48 +35,48 @@ services:
     image: ebbkv:0.1.0
     build: ../..
     entrypoint: [sh, /setup.sh, "${NODES}"]
-    volumes: [./setup.sh:/setup.sh:ro, authority:/var/lib/ebbkv, shared:/etc/ebbkv]
+    volumes: [./setup.sh:/setup.sh:ro, ./start.sh:/start.sh:ro, authority:/var/lib/ebbkv, shared:/etc/ebbkv]
 
   node1:
     <<: *node
     profiles: [nodes-1, nodes-2, nodes-3, nodes-4, nodes-5, nodes-6, nodes-7]
-    command: [--advertise-addr=node1:2379]
+    environment: {<<: *variables, NODE: node1}
     volumes: [node1:/var/lib/ebbkv, shared:/etc/ebbkv:ro]
     ports: ["127.0.0.1:6379:6379", "127.0.0.1:20180:20180"]
   node2:
     <<: *node
     profiles: [nodes-2, nodes-3, nodes-4, nodes-5, nodes-6, nodes-7]
-    command: [--advertise-addr=node2:2379]
+    environment: {<<: *variables, NODE: node2}
     volumes: [node2:/var/lib/ebbkv, shared:/etc/ebbkv:ro]
     ports: ["127.0.0.1:6380:6379", "127.0.0.1:20181:20180"]
   node3:
     <<: *node
     profiles: [nodes-3, nodes-4, nodes-5, nodes-6, nodes-7]
-    command: [--advertise-addr=node3:2379]
+    environment: {<<: *variables, NODE: node3}
     volumes: [node3:/var/lib/ebbkv, shared:/etc/ebbkv:ro]
     ports: ["127.0.0.1:6381:6379", "127.0.0.1:20182:20180"]
   node4:
     <<: *node
     profiles: [nodes-4, nodes-5, nodes-6, nodes-7]
-    command: [--advertise-addr=node4:2379]
+    environment: {<<: *variables, NODE: node4}
     volumes: [node4:/var/lib/ebbkv, shared:/etc/ebbkv:ro]
     ports: ["127.0.0.1:6382:6379", "127.0.0.1:20183:20180"]
   node5:
     <<: *node
     profiles: [nodes-5, nodes-6, nodes-7]
-    command: [--advertise-addr=node5:2379]
+    environment: {<<: *variables, NODE: node5}
     volumes: [node5:/var/lib/ebbkv, shared:/etc/ebbkv:ro]
     ports: ["127.0.0.1:6383:6379", "127.0.0.1:20184:20180"]
   node6:
     <<: *node
     profiles: [nodes-6, nodes-7]
-    command: [--advertise-addr=node6:2379]
+    environment: {<<: *variables, NODE: node6}
     volumes: [node6:/var/lib/ebbkv, shared:/etc/ebbkv:ro]
     ports: ["127.0.0.1:6384:6379", "127.0.0.1:20185:20180"]
   node7:
     <<: *node
     profiles: [nodes-7]
-    command: [--advertise-addr=node7:2379]
+    environment: {<<: *variables, NODE: node7}
     volumes: [node7:/var/lib/ebbkv, shared:/etc/ebbkv:ro]
     ports: ["127.0.0.1:6385:6379", "127.0.0.1:20186:20180"]
 

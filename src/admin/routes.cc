@@ -21,6 +21,9 @@ Answer GetConfig(const Call& /*call*/) {
 }
 
 Answer GetHealth(const Call& call) {
+  if (!call.reporter.node().alone() && !call.reporter.node().store().is_member()) {
+    return absl::UnavailableError("it is waiting to join a cluster; see its log");
+  }
   const bool takes_writes = call.reporter.node().store().MeasureHeadroom().for_growth > 0 &&
                             !std::ranges::contains(call.reporter.coordinator().Problems(),
                                                    Problem::Kind::kStorageError, &Problem::kind);

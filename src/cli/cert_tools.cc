@@ -10,9 +10,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "admin/guard.h"
 #include "base/units.h"
 #include "bulk/file.h"
+#include "cli/certified_host.h"
 #include "cli/command_line.h"
 #include "cli/input_files.h"
 #include "cli/output.h"
@@ -127,6 +127,11 @@ absl::Status Certify(const CertFlags& flags, const tls::Subject& subject, std::s
   const std::string dir = absl::StrCat(flags.dir, "/", subject.name);
   const tls::Files files = tls::Files::In(dir);
   auto pair = LoadPair(files.cert, files.key);
+  if (pair.ok() && !flags.renew && tls::Names(pair->cert, "localhost") == subject.hosts.empty()) {
+    return absl::AlreadyExistsError(
+        absl::StrCat(dir, " has a ", subject.hosts.empty() ? "node's" : "client's",
+                     " certificate; choose another name, or add --renew to replace it"));
+  }
   const Time soon = WallNow() + std::min<Millis>(kRenewWithin, flags.valid_for / 3);
   const bool keeps = !flags.renew && pair.ok() && folder.authority.HasIssued(*pair, subject, soon);
   if (!keeps) {
@@ -140,22 +145,17 @@ absl::Status Certify(const CertFlags& flags, const tls::Subject& subject, std::s
   return Tell(flags, dir, pair->cert, !keeps || !trusts, absl::StrCat(use, " --tls-dir ", dir));
 }
 
-// As in --advertise-addr, or without the port.
-std::string HostIn(std::string_view typed) {
-  typed = absl::StripAsciiWhitespace(typed);
-  if (!typed.starts_with('[') && std::ranges::count(typed, ':') > 1) {
-    return absl::AsciiStrToLower(typed);
-  }
-  const std::string host = admin::HostName(typed);
-  return std::string(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
-}
-
 absl::Status CertifyNode(const CertFlags& flags) {
   tls::Subject subject{flags.name};
   for (const std::string& list : flags.hosts) {
     for (const std::string_view host : absl::StrSplit(list, ',', absl::SkipWhitespace())) {
-      subject.hosts.push_back(HostIn(host));
+      subject.hosts.push_back(CertifiedHost(host));
     }
+  }
+  for (const std::string& host : subject.hosts) {
+    if (host != "0.0.0.0" && host != "::") continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        "nobody dials ", host, "; give the names and addresses that others reach it by"));
   }
   if (subject.hosts.empty()) {
     return absl::InvalidArgumentError("no host was given; give the node's name or IP address");

@@ -1,18 +1,18 @@
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/strip.h"
-#include "admin/guard.h"
 #include "base/units.h"
+#include "cli/certified_host.h"
 #include "cli/commands.h"
 #include "cli/input_files.h"
 #include "cli/output.h"
 #include "cli/serve_checks.h"
 #include "doctor/findings.h"
-#include "kv/node.h"
+#include "storage/data_dir.h"
 #include "tls/authority.h"
 
 namespace ebbkv::cli {
@@ -40,8 +40,7 @@ std::string AdvertisedHost(const ServeFlags& flags) {
   if (flags.advertise_address.empty()) {
     return flags.grpc_address && !flags.grpc_address->IsWildcard() ? flags.grpc_address->ip : "";
   }
-  const std::string host = admin::HostName(flags.advertise_address);
-  return std::string(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
+  return CertifiedHost(flags.advertise_address);
 }
 
 Finding JudgeCertificate(const ServeFlags& flags, Time now) {
@@ -53,6 +52,12 @@ Finding JudgeCertificate(const ServeFlags& flags, Time now) {
       absl::StrCat("make a new one with `ebbkv cert node ", host.empty() ? "HOST" : host, "`");
   const std::string ends = absl::StrCat(" on ", FormatTime(end).substr(0, 10));
   if (end < now) return {"security", Level::kFailure, "the certificate ended" + ends, remedy};
+  if (!flags.tls.ca.empty() && !tls::IsTrustedBy(cert, flags.tls.ca)) {
+    return {"security", flags.cluster.join.empty() ? Level::kWarning : Level::kFailure,
+            absl::StrCat("the certificate is not from an authority in ", flags.tls.ca,
+                         ", so nodes with that file would refuse it"),
+            remedy};
+  }
   if (!host.empty() && !tls::Names(cert, host)) {
     return {"security", flags.cluster.join.empty() ? Level::kWarning : Level::kFailure,
             absl::StrCat("the certificate does not name ", host, ", which other nodes would dial"),
@@ -78,9 +83,22 @@ Finding JudgeSecurity(const ServeFlags& flags, const absl::Status& secured, Time
 }
 
 Finding JudgeSettings(const ServeFlags& flags) {
-  absl::Status status = kv::Node::CheckOptions(flags.store);
-  if (!flags.cluster.join.empty()) status.Update(CheckFitForCluster(flags));
+  std::error_code ignored;
+  const bool is_member = std::filesystem::exists(storage::DataDir::RaftPath(flags.data), ignored);
+  const bool joins = !flags.cluster.join.empty();
+  absl::Status status = CheckSettings(flags);
+  if (joins || is_member) status.Update(CheckFitForCluster(flags));
   if (!status.ok()) return Finding::Of("settings", Level::kFailure, status);
+  if (joins && !is_member && AdvertisedHost(flags).empty()) {
+    return {"settings", Level::kFailure,
+            "--grpc-addr does not say where the other nodes reach this one",
+            "add --advertise-addr"};
+  }
+  if (joins && !is_member && storage::DataDir::CheckFormat(flags.data).ok()) {
+    return {"settings", Level::kWarning,
+            absl::StrCat(flags.data, " has been used alone, so it can join only if it has no keys"),
+            "give --data an empty directory, or leave --join out and let the others join this one"};
+  }
   return {"settings", Level::kOk, "they go together"};
 }
 
@@ -101,6 +119,7 @@ absl::Status PrintFindings(const std::vector<Finding>& findings, bool as_json) {
 absl::Status RunDoctor(ServeFlags flags, bool json) {
   flags.store.log = [](LogLevel, std::string_view) {};
   const absl::Status secured = Secure(flags);
+  IgnoreJoinOfItself(flags);
   const doctor::Needs needs = NeedsOf(flags);
   const doctor::Survey survey = doctor::TakeSurvey(needs);
   std::vector<Finding> findings = doctor::Judge(needs, survey);

@@ -104,7 +104,7 @@ absl::Status PrintRecovery(const RecoverFlags& flags, std::span<const recovery::
   for (const std::string& warning : warnings) {
     ABSL_RETURN_IF_ERROR(PrintLine("warning: " + warning));
   }
-  if (flags.dry_run) return PrintLine("Nothing was written. Leave --dry-run out to recover.");
+  if (flags.dry_run) return PrintLine("No node was made. Leave --dry-run out to recover.");
   return PrintLine(absl::StrCat("Recovered from node ", absl::StrJoin(nodes, " and "), " into ",
                                 flags.data,
                                 ". Serve it without --join, and join empty nodes to it. Keep the "

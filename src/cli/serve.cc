@@ -57,15 +57,6 @@ void FitFileLimit(ServeFlags& flags) {
                                " connections; raise it with ulimit -n"));
 }
 
-// One set of flags can then start every node, the first included.
-void IgnoreJoinOfItself(ServeFlags& flags) {
-  std::string& join = flags.cluster.join;
-  if (join == flags.advertise_address ||
-      (flags.grpc_address && join == flags.grpc_address->ToString() && flags.grpc_address_given)) {
-    join.clear();
-  }
-}
-
 absl::StatusOr<std::unique_ptr<kv::Node>> OpenNode(const ServeFlags& flags) {
   const bool joins = !flags.cluster.join.empty();
   ABSL_ASSIGN_OR_RETURN(
@@ -122,10 +113,7 @@ absl::Status Serve(ServeFlags flags) {
   const auto tail = std::make_shared<admin::LogTail>();
   const LogSink log = flags.store.log = StandardErrorLog(flags.log_format, flags.log_level, tail);
   rpc::RedirectLibraryLog(log);
-  if (flags.txn_history < txn::kLeastHistory) {
-    return absl::InvalidArgumentError(
-        "--txn-history is too short for a transaction to finish in; give 1s or more");
-  }
+  ABSL_RETURN_IF_ERROR(CheckSettings(flags));
   ABSL_RETURN_IF_ERROR(Secure(flags));
   FitFileLimit(flags);
   IgnoreJoinOfItself(flags);

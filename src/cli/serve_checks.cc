@@ -2,7 +2,9 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "kv/node.h"
 #include "tls/context.h"
+#include "txn/history.h"
 
 namespace ebbkv::cli {
 namespace {
@@ -61,12 +63,27 @@ absl::Status Secure(ServeFlags& flags) {
   return GuardGrpc(flags);
 }
 
+void IgnoreJoinOfItself(ServeFlags& flags) {
+  std::string& join = flags.cluster.join;
+  if (join == flags.advertise_address ||
+      (flags.grpc_address && join == flags.grpc_address->ToString() && flags.grpc_address_given)) {
+    join.clear();
+  }
+}
+
+absl::Status CheckSettings(const ServeFlags& flags) {
+  if (flags.txn_history < txn::kLeastHistory) {
+    return absl::InvalidArgumentError(
+        "--txn-history is too short for a transaction to finish in; give 1s or more");
+  }
+  return kv::Node::CheckOptions(flags.store);
+}
+
 absl::Status CheckFitForCluster(const ServeFlags& flags) {
   if (!flags.grpc_address) {
     return absl::FailedPreconditionError(
         "the nodes of a cluster talk over gRPC, which is off; give --grpc-addr and, with a "
-        "password, "
-        "--tls-ca");
+        "password, --tls-ca");
   }
   if (flags.store.sync == SyncMode::kAlways) return absl::OkStatus();
   return absl::InvalidArgumentError(

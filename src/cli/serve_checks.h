@@ -10,6 +10,12 @@ namespace ebbkv::cli {
 // go to the flags' log.
 absl::Status Secure(ServeFlags& flags);
 
+// So that one set of flags can start every node, the first included.
+void IgnoreJoinOfItself(ServeFlags& flags);
+
+// Of the ranges that the flags' parsers do not know.
+absl::Status CheckSettings(const ServeFlags& flags);
+
 // For a node that is, or is to be, a member of a cluster.
 absl::Status CheckFitForCluster(const ServeFlags& flags);
 

@@ -1,5 +1,8 @@
 #include "recovery/survivor.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <filesystem>
 #include <utility>
 
@@ -21,11 +24,23 @@ absl::StatusOr<std::unique_ptr<raft::LogStore>> OpenLogs(const storage::Store& s
   return raft::LogStore::Open(store.env(), path);
 }
 
+// Opening a store makes new files in it, which its node would have to be able to write.
+absl::Status CheckOwner(const std::string& path) {
+  struct stat found{};
+  if (stat(DataDir::DbPath(path).c_str(), &found) != 0 || found.st_uid == geteuid()) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat(path, " belongs to user ", found.st_uid,
+                   ", whose node could no longer start; run this as that user, with `runuser -u`"));
+}
+
 }  // namespace
 
 absl::StatusOr<Survivor> Survivor::Open(const std::string& path, const Options& options) {
   // Opening a store would make one where there is none.
   ABSL_RETURN_IF_ERROR(DataDir::CheckFormat(path));
+  ABSL_RETURN_IF_ERROR(CheckOwner(path));
   if (DataDir::IsInUse(path)) {
     return absl::FailedPreconditionError(
         absl::StrCat(path, " is in use; stop its node first, and name each directory once"));

@@ -80,6 +80,12 @@ absl::Status DataDir::CheckFormat(const std::string& path, Kind kind) {
 absl::Status DataDir::CheckUsable(const std::string& path, Kind kind) {
   std::error_code error;
   if (!fs::exists(path, error)) return error ? Unusable(path, error) : absl::OkStatus();
+  if (access((path + "/LOCK").c_str(), W_OK) != 0 && errno == EACCES) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(path,
+                     " has files that this user cannot write; run as their owner, or `chown "
+                     "-R` the directory"));
+  }
   return fs::exists(FormatPath(path), error) ? CheckFormat(path, kind) : CheckEmpty(path);
 }
 

@@ -202,6 +202,23 @@ absl::StatusOr<Time> EndOf(const std::string& cert) {
   return absl::InvalidArgumentError("it is no certificate; give one in PEM format");
 }
 
+bool IsTrustedBy(const std::string& chain, const std::string& authorities_path) {
+  const Owned<X509_STORE> store(X509_STORE_new(), X509_STORE_free);
+  const Owned<X509_STORE_CTX> check(X509_STORE_CTX_new(), X509_STORE_CTX_free);
+  const Owned<STACK_OF(X509)> certs(sk_X509_new_null(), OSSL_STACK_OF_X509_free);
+  const Owned<BIO> text = Reading(chain);
+  while (X509* cert = PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr)) {
+    sk_X509_push(certs.get(), cert);
+  }
+  const bool is_trusted =
+      X509_STORE_load_file(store.get(), authorities_path.c_str()) &&
+      X509_STORE_set_flags(store.get(), X509_V_FLAG_NO_CHECK_TIME | X509_V_FLAG_PARTIAL_CHAIN) &&
+      X509_STORE_CTX_init(check.get(), store.get(), sk_X509_value(certs.get(), 0), certs.get()) &&
+      X509_verify_cert(check.get()) == 1;
+  ERR_clear_error();
+  return is_trusted;
+}
+
 bool Names(const std::string& cert, const std::string& host) {
   const Owned<X509> read = ReadCert(cert);
   return read && (IsIpAddress(host)

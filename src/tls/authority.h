@@ -45,5 +45,7 @@ class Authority {
 absl::StatusOr<Time> EndOf(const std::string& cert);
 // Whether clients that dial that name or IP address would accept it.
 bool Names(const std::string& cert, const std::string& host);
+// Whether it leads, through the certificates after it, to an authority in that file. At any time.
+bool IsTrustedBy(const std::string& chain, const std::string& authorities_path);
 
 }  // namespace ebbkv::tls

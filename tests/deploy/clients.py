@@ -27,7 +27,7 @@ class Access:
 
 class Writers:
     """While it is entered, one thread for each host writes new keys, and turns to the next host
-    when its own has gone."""
+    when its own has gone. `errors` leaves out those from a node that was about to go."""
 
     def __init__(self, access: Access, hosts: Sequence[str]) -> None:
         self.acknowledged: list[str] = []
@@ -51,6 +51,7 @@ class Writers:
 
     def check_all_are_kept(self, host: str) -> None:
         assert len(self.acknowledged) > 100
+        assert self.errors == []
         with self._access.connect(host) as client:
             for at in range(0, len(self.acknowledged), 500):
                 keys = self.acknowledged[at : at + 500]
@@ -60,11 +61,18 @@ class Writers:
         number = 0
         for host in cycle(hosts):
             with suppress(OSError), self._access.connect(host) as client:
+                errors = []
                 while not self._done.wait(0.005):
                     number += 1
                     key = f"{'amx'[number % 3]}:{id(self)}:{hosts[0]}:{number}"
                     reply = client.call("SET", key, key, "EX", 3600)
-                    self.acknowledged.append(key) if reply == OK else self.errors.append(reply)
+                    if reply == OK:
+                        self.acknowledged.append(key)
+                        self.errors += errors
+                        errors = []
+                    else:
+                        errors.append(reply)
+                self.errors += errors
             if self._done.wait(0.05):
                 return
 

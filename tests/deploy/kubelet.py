@@ -58,6 +58,14 @@ class Pod(threading.Thread):
         with suppress(Refusal):
             self._api.call("DELETE", f"pods/{self.name}", only_this)
 
+    def refresh(self) -> None:
+        """Its files follow their ConfigMaps."""
+        for volume in self.spec["volumes"]:
+            for name, text in self._files_of(volume).items() if "configMap" in volume else ():
+                if (path := self._volumes[volume["name"]] / name).read_text() != text:
+                    path.with_name("next").write_text(text)
+                    path.with_name("next").replace(path)
+
     def _tend(self, spec: Any) -> None:
         while not self.deleted.wait(0.5):
             code = self.main.process.poll()
@@ -135,7 +143,7 @@ class Pod(threading.Thread):
 
 
 def _command(spec: Any) -> list[str]:
-    return [word.replace("$$", "$") for word in spec["command"]]
+    return [word.replace("$$", "$") for word in spec["command"] + spec.get("args", [])]
 
 
 def read_secret(api: ControlPlane, name: str) -> dict[str, str]:
@@ -167,10 +175,12 @@ class Kubelet(threading.Thread):
             for uid, pod in self.pods.items():
                 if uid not in listed or "deletionTimestamp" in listed[uid]["metadata"]:
                     pod.deleted.set()
+                elif pod.main:
+                    pod.refresh()
             for service in self._api.call("GET", "services")["items"]:
-                self._name(service)
+                self._publish(service)
 
-    def _name(self, service: Any) -> None:
+    def _publish(self, service: Any) -> None:
         for pod in self.pods.values():
             if pod.is_ready and service["spec"]["selector"].items() <= pod.labels.items():
                 self._lab.name(f"{service['metadata']['name']}.{NAMESPACE}.svc", pod.link.address)

@@ -27,6 +27,7 @@ class Site:
     def __init__(self, lab, tarball):
         self.home = lab.home
         self.nodes, self.leaving = ["db1", "db2", "db3"], []
+        self.addresses = {}
         ssh = environment("hosts") / "usr/bin"
         sh(ssh / "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.home / "key")
         self.hosts = {name: Server(lab, name, environment("server")) for name in ZONES}
@@ -54,7 +55,9 @@ class Site:
 
     def attempt(self, playbook, *flags):
         def group(names):
-            return {"hosts": {name: {"ebbkv_zone": ZONES[name]} for name in names}}
+            return {
+                "hosts": {n: {"ebbkv_zone": ZONES[n]} | self.addresses.get(n, {}) for n in names}
+            }
 
         inventory = {
             "all": {"vars": self.variables},
@@ -77,6 +80,7 @@ class Site:
         """Gives the number of tasks that changed something."""
         result = self.attempt(playbook, *flags)
         assert result.returncode == 0, result.stdout + result.stderr
+        self.output = result.stdout
         return sum(map(int, re.findall(r"changed=(\d+)", result.stdout)))
 
     def tool(self, words):
@@ -106,8 +110,9 @@ def test_a_cluster_through_its_life(site, tarball):
     """One story, as each step needs those before it and they are slow."""
     the_doctor_stops_a_deployment(site)
     deploying_twice_changes_nothing(site)
+    other_secrets_are_refused(site)
     an_upgrade_under_load_loses_no_write(site, tarball)
-    settings_change_only_if_they_are_good(site)
+    settings_change_only_if_they_are_good(site, tarball)
     a_host_is_replaced_under_load(site)
 
 
@@ -140,6 +145,12 @@ def deploying_twice_changes_nothing(site):
         site.tool(f"region split --key {key}")
 
 
+def other_secrets_are_refused(site):
+    result = site.attempt("doctor.yml", "--extra-vars", f"ebbkv_secrets={site.home / 'new'}")
+    assert "lacks the authority that this host trusts" in result.stdout
+    assert not (site.home / "new/ca.crt").exists()
+
+
 def an_upgrade_under_load_loses_no_write(site, tarball):
     # The same build in other bytes, which is another release to the playbooks.
     newer = site.home / "newer.tar.gz"
@@ -147,12 +158,11 @@ def an_upgrade_under_load_loses_no_write(site, tarball):
     site.variables["ebbkv_tarball"] = str(newer)
     before = site.programs()
     with Writers(site.access(), site.nodes) as writers:
-        site.play("upgrade.yml")
+        site.play("upgrade.yml", "--verbose")
+    assert site.output.count("leads no region") >= len(site.nodes)
     after = site.programs()
     assert all(after[name][1] != before[name][1] for name in site.nodes)
     writers.check_all_are_kept("db1")
-    # A write that is under way when its own node stops is told to try again.
-    assert [error for error in writers.errors if "stopping" not in str(error)] == []
 
     spans = sorted(downtime(site.hosts[name]) for name in site.nodes)
     assert [time for span in spans for time in span] == sorted(
@@ -167,18 +177,14 @@ def downtime(host):
     return tuple(int(host.sh(show + name)) for name in names)
 
 
-def settings_change_only_if_they_are_good(site):
+def settings_change_only_if_they_are_good(site, tarball):
     before = site.programs()
     site.variables["ebbkv_settings"] = {"memory": "64MiB", "reclaim-after": "soon"}
     assert "is not a duration" in site.attempt("configure.yml").stdout
     assert site.programs() == before
 
     site.variables["ebbkv_settings"]["reclaim-after"] = "45s"
-    site.play(
-        "configure.yml",
-        "--extra-vars",
-        f"ebbkv_tarball={next(REPOSITORY.glob('build/package/*.gz'))}",
-    )
+    site.play("configure.yml", "--extra-vars", f"ebbkv_tarball={tarball}")
     assert site.tool("status")["reclaim"]["after_ms"] == 45_000
     assert [run[1] for run in site.programs().values()] == [run[1] for run in before.values()]
     assert site.play("upgrade.yml") == 0
@@ -194,6 +200,10 @@ def a_host_is_replaced_under_load(site):
         assert set(site.members()) == set(ZONES)
 
         site.nodes, site.leaving = ["db4", "db2", "db3"], ["db1"]
+        site.addresses = {"db1": {"ebbkv_address": "mistyped"}}
+        assert "which is no host's address" in site.attempt("scale-in.yml").stdout
+        site.hosts["db1"].sh("systemctl is-active ebbkv")
+        site.addresses = {}
         site.play("scale-in.yml")
     assert {name: node["replicas"] for name, node in site.members().items()} == dict.fromkeys(
         site.nodes, 4

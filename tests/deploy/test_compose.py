@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -137,3 +138,10 @@ def test_the_services_form_a_watched_cluster_that_grows_and_restarts(image, lab)
     with access.connect("node4") as client:
         assert client.call("GET", "k") == b"v"
     wait_scraped("prometheus", {f"node{number}:20180" for number in (1, 2, 3, 4)})
+
+    project.containers.pop("node1").close()
+    shutil.rmtree(project.volume("node1"))
+    project.containers["node2"].json("ebbkv", "node", "remove", 1, "--addr", "node2:2379")
+    project.up(services(NODES="4"))
+    with access.connect("node1") as client:
+        wait_until(lambda: client.call("GET", "k") == b"v", "it has joined, and is not alone")

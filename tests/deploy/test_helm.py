@@ -77,7 +77,7 @@ class Release:
         self.api.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
 
     def helm(self, *words):
-        sh(helm(), *words, "--wait", "--timeout=5m", env=self.api.variables)
+        sh(helm(), *words, "--wait", "--timeout=3m", env=self.api.variables)
 
     def upgrade(self, settings):
         self.helm("upgrade", "ebbkv", CHART, "--reuse-values", "--set", settings)
@@ -103,6 +103,7 @@ def test_a_release_through_its_life(image, lab):
     release = Release(lab, image)
     it_forms_a_cluster_over_zones(release)
     prometheus_could_scrape_it(release)
+    bad_changes_are_refused(release)
     with Writers(release.access(), [release.pod(n).host for n in range(3)]) as writers:
         a_change_rolls_with_leaders_handed_over(release)
         scaling_down_drains_and_scaling_up_joins_anew(release)
@@ -145,6 +146,17 @@ def prometheus_could_scrape_it(release):
         assert b"\nebbkv_replicas " in link.getresponse().read()
 
 
+def bad_changes_are_refused(release):
+    before = release.members().keys()
+    refusals = {"settings.memroy=1GiB": "--memroy", "nodes=2": "set allowFewerReplicas"}
+    for change, words in refusals.items():
+        with pytest.raises(AssertionError, match="pre-upgrade hooks failed"):
+            release.upgrade(change)
+        job = list(release.kubelet.pods.values())[-1]
+        assert words in job.main.log().splitlines()[-2] + job.main.log().splitlines()[-1]
+    assert release.members().keys() == before
+
+
 def scaling_down_drains_and_scaling_up_joins_anew(release):
     before = release.members()
     assert before[3]["replicas"] + before[4]["replicas"] > 0
@@ -154,6 +166,8 @@ def scaling_down_drains_and_scaling_up_joins_anew(release):
 
     release.upgrade("nodes=4")
     assert release.members()[3]["id"] > max(node["id"] for node in before.values())
+    release.helm("rollback", "ebbkv")
+    assert set(release.members()) == {0, 1, 2}
 
 
 def a_change_rolls_with_leaders_handed_over(release):

@@ -73,7 +73,9 @@ def test_the_service_through_its_life(lab, deb):
     assert host.attempt("systemctl is-active ebbkv").stdout == "inactive\n"
 
     host.sh("""echo 'memory = "64MiB"' >>/etc/ebbkv/ebbkv.toml""")
-    assert "64" in host.sh("runuser -u ebbkv -- ebbkv doctor --config /etc/ebbkv/ebbkv.toml")
+    assert "--memory is 64" in host.sh(
+        "runuser -u ebbkv -- ebbkv doctor --config /etc/ebbkv/ebbkv.toml"
+    )
     host.sh("systemctl enable --now ebbkv && ebbkv put k v --ttl 1h")
     pid = "$(systemctl show --value -p MainPID ebbkv)"
     assert host.sh(f"stat -c %U /proc/{pid}") == "ebbkv\n"

@@ -80,10 +80,19 @@ def test_hosts_are_taken_as_people_type_them(certs):
     assert not cert(certs, "node", *typed)["changed"]
 
 
-@pytest.mark.parametrize("host", ["../up", "a b", "10.0.0.256", "a..b", "db;URI=x", ""])
+@pytest.mark.parametrize("host", ["../up", "a b", "10.0.0.256", "a..b", "db;URI=x", "", "0.0.0.0"])
 def test_what_is_no_host_is_refused(certs, host):
     assert error_of(run("cert", "node", host, "--name", "n", "--dir", certs))
     assert not (certs / "n").exists()
+
+
+def test_a_nodes_certificate_and_a_clients_do_not_replace_each_other(certs):
+    cert(certs, "node", "db1")
+    cert(certs, "client", "ann")
+    before = file_contents(certs)
+    assert "has a node's" in error_of(run("cert", "client", "db1", "--dir", certs))
+    assert "has a client's" in error_of(run("cert", "node", "ann", "--dir", certs))
+    assert file_contents(certs) == before
 
 
 def test_it_is_made_anew_only_for_a_reason(certs):

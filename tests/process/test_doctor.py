@@ -75,6 +75,22 @@ def test_it_reads_the_nodes_file(doctor, tmp_path):
     assert "not a setting" in error_of(run("doctor", "--config", config))
 
 
+def test_what_serve_would_refuse_fails(doctor, new_cluster):
+    assert "1s or more" in doctor("--txn-history", "1ms")["settings"]["remedy"]
+    anywhere = ("--grpc-addr", "0.0.0.0:0", "--insecure", "--join", "127.0.0.1:1")
+    assert doctor(*anywhere)["settings"]["remedy"] == "add --advertise-addr"
+    member = new_cluster().grow(2)[2]
+    assert (
+        "--sync always" in doctor("--data", member.data, "--sync", "everysec")["settings"]["remedy"]
+    )
+
+
+def test_joining_with_a_used_directory_warns(doctor, node):
+    assert (
+        "used alone" in doctor("--data", node.data, "--join", "127.0.0.1:1")["settings"]["message"]
+    )
+
+
 def test_an_open_port_fails_and_a_chosen_one_warns(doctor):
     assert doctor("--redis-addr", "0.0.0.0:0")["security"]["level"] == "failure"
     assert doctor("--redis-addr", "0.0.0.0:0", "--insecure")["security"]["level"] == "warning"
@@ -87,5 +103,8 @@ def test_a_certificate_has_to_name_the_node_and_last(doctor, tmp_path, certifica
     assert "ebbkv cert node db2" in doctor(*flags, "db2:2379")["security"]["remedy"]
     output_of("cert", "node", "db1", "--dir", tmp_path / "certs", "--renew", "--valid-for", "5d")
     assert doctor(*flags, "db1:2379")["security"]["level"] == "warning"
+    output_of("cert", "ca", "--dir", tmp_path / "other")
+    (tmp_path / "other/ca.crt").replace(tmp_path / "certs/db1/ca.crt")
+    assert "not from an authority" in doctor(*flags, "db1:2379")["security"]["message"]
     expired = ("--tls-cert", certificates.expired_cert, "--tls-key", certificates.expired_key)
     assert "ended on 2020-01-01" in doctor(*expired)["security"]["message"]

@@ -1,7 +1,10 @@
 """`ebbkv recover`, after real nodes have been killed."""
 
 import json
+import os
 import shutil
+
+import pytest
 
 from harness import OK, Tools, run, wait_until
 from harness.program import output_of
@@ -87,6 +90,15 @@ def test_keys_whose_keyspace_is_forgotten_get_one_of_their_own(new_cluster, star
     assert tools.text("get", "alice", "--keyspace", "recovered-16") == "token\n"
     tools.text("keyspace", "create", "fresh")
     assert tools.rows("scan", "--keyspace", "fresh") == []
+
+
+@pytest.mark.privileged
+def test_it_leaves_another_users_directory_alone(node):
+    node.stop()
+    os.chown(node.data / "db", 65534, 65534)
+    before = file_contents(node.data)
+    assert "runuser" in error_of(run("recover", node.data, "--dry-run"))
+    assert file_contents(node.data) == before
 
 
 def test_mistakes_are_refused_and_nothing_is_touched(new_cluster, node, tmp_path):

@@ -1,5 +1,7 @@
 # How many nodes. Change it with `helm upgrade`, which drains those that go, and not with kubectl.
 nodes: 3
+# Lets that leave fewer nodes than a region has replicas.
+allowFewerReplicas: false
 
 image:
   # Build the Dockerfile, push it to a registry of yours, and name it here.

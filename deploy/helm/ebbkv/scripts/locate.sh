@@ -6,14 +6,14 @@ case $KUBERNETES_SERVICE_HOST in
   *:*) api=[$KUBERNETES_SERVICE_HOST] ;;
   *) api=$KUBERNETES_SERVICE_HOST ;;
 esac
-machine=$(curl --fail --silent --show-error --max-time 20 --cacert $account/ca.crt \
+described=$(curl --fail --silent --show-error --max-time 20 --cacert $account/ca.crt \
   --header "Authorization: Bearer $(cat $account/token)" \
   --header 'Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1' \
   "https://$api:$KUBERNETES_SERVICE_PORT/api/v1/nodes/$MACHINE?pretty=true")
 
 # label LEVEL KEY
 label() {
-  printf '%s\n' "$machine" |
+  printf '%s\n' "$described" |
     awk -F '"' -v level="$1" -v key="$2" '$2 == key && $4 != "" { printf "%s=%s,", level, $4; exit }'
 }
 { label zone "$ZONE_LABEL" && label host kubernetes.io/hostname; } >/run/ebbkv/labels

@@ -7,4 +7,5 @@ curl --fail --silent --show-error --max-time 2 --cacert "$EBBKV_TLS_DIR/ca.crt" 
 if [ $(($(date +%s) - $(cat /run/ebbkv/started))) -lt "$CATCH_UP_SECONDS" ]; then
   ebbkv status --addr localhost:2379 --wait-healthy 1s
 fi
+echo "$POD_UID" >/var/lib/ebbkv/served-in
 touch /run/ebbkv/caught-up

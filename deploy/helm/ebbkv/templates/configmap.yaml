@@ -16,6 +16,7 @@ metadata:
   name: {{ include "ebbkv.name" . }}
   labels: {{- include "ebbkv.labels" . | nindent 4 }}
 data:
+  nodes: {{ .Values.nodes | quote }}
   ebbkv.toml: |
     {{- range $name, $value := $settings }}
     {{ $name }} = {{ toJson $value }}

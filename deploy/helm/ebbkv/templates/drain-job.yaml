@@ -7,7 +7,7 @@ metadata:
     helm.sh/hook: pre-upgrade,pre-rollback
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
-  backoffLimit: 1
+  backoffLimit: 0
   template:
     metadata:
       # Not the nodes' labels, or the services would send clients here.
@@ -19,9 +19,14 @@ spec:
         - name: drain
           {{- include "ebbkv.container" . | nindent 10 }}
           # The ConfigMap is still the old release's. To Kubernetes, $$ is a plain $.
-          command: [sh, -c, {{ .Files.Get "scripts/drain.sh" | replace "$" "$$" | toJson }}]
+          command: [sh, -c, {{ .Files.Get "scripts/drain.sh" | replace "$" "$$" | toJson }}, drain.sh]
+          args:
+            {{- range $name, $value := .Values.settings }}
+            - {{ printf "--%s=%s" $name (toJson $value | trimAll "\"") | replace "$" "$$" | toJson }}
+            {{- end }}
           env:
             - {name: NODES, value: {{ .Values.nodes | quote }}}
+            - {name: FEWEST_NODES, value: {{ ternary 1 (get .Values.settings "replicas" | default 3) .Values.allowFewerReplicas | quote }}}
             - {name: ADDRESS, value: "{{ include "ebbkv.host" . }}:2379"}
             - {name: PEERS, value: {{ include "ebbkv.peers" . }}}
             - {name: EBBKV_TLS_DIR, value: /etc/ebbkv/tls}

@@ -2,7 +2,8 @@
 {{- $zoneLabel := .Values.placement.zoneLabel }}
 {{- $ours := dict "matchLabels" (include "ebbkv.selector" . | fromYaml) }}
 {{- $apart := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $ours }}
-{{- $checksum := include (print .Template.BasePath "/configmap.yaml") . | sha256sum -}}
+{{- /* Scaling restarts no pod. */}}
+{{- $checksum := omit (include (print .Template.BasePath "/configmap.yaml") . | fromYaml).data "nodes" | toJson | sha256sum -}}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

@@ -10,7 +10,16 @@
   ansible.builtin.copy: {src: "{{ item.src }}", dest: "{{ item.dest }}", remote_src: true, mode: "0644"}
   loop:
     - {src: "{{ ebbkv_staged }}/share/ebbkv/ebbkv.service", dest: /etc/systemd/system/ebbkv.service}
-    - {src: /etc/ebbkv/next.toml, dest: /etc/ebbkv/ebbkv.toml}
+    - {src: /etc/ebbkv/next/ebbkv.toml, dest: /etc/ebbkv/ebbkv.toml}
+
+- name: Install the secrets
+  ansible.builtin.copy:
+    src: /etc/ebbkv/next/{{ item }}
+    dest: /etc/ebbkv/{{ item }}
+    remote_src: true
+    group: ebbkv
+    mode: "0640"
+  loop: [password, tls/ca.crt, tls/tls.crt, tls/tls.key]
 
 - name: Make room beside the unit
   ansible.builtin.file: {path: /etc/systemd/system/ebbkv.service.d, state: directory, mode: "0755"}

@@ -31,5 +31,25 @@
 - name: Wait for the cluster
   ansible.builtin.import_tasks: health.yml
 
-- name: Note that they may be stopped
-  ansible.builtin.set_fact: {ebbkv_has_drained: true}
+- name: List the nodes again
+  ansible.builtin.command:
+    argv: "{{ [ebbkv_program, 'node', 'list', '--json'] + ebbkv_here }}"
+  register: ebbkv_nodes
+  changed_when: false
+
+- name: Note which may be stopped
+  ansible.builtin.set_fact:
+    ebbkv_gone: "{{ ebbkv_listed | map(attribute='address') | difference(ebbkv_left) }}"
+    ebbkv_strangers: "{{ ebbkv_left | map('regex_replace', ':[0-9]+$', '') | difference(ebbkv_staying) }}"
+  vars:
+    ebbkv_listed: "{{ ebbkv_nodes.stdout | from_json }}"
+    ebbkv_left: "{{ ebbkv_listed | rejectattr('state', 'eq', 'Tombstone') | map(attribute='address') }}"
+    ebbkv_staying: "{{ groups.ebbkv | map('extract', ebbkv_addresses) }}"
+
+- name: Refuse an inventory that does not fit the cluster
+  ansible.builtin.assert:
+    that: ebbkv_strangers | length == 0
+    fail_msg: >-
+      The cluster has nodes at {{ ebbkv_strangers | join(', ') }}, which is no host's address; give each
+      host the ansible_host or ebbkv_address that it was deployed with.
+    quiet: true

@@ -1,8 +1,8 @@
 ---
-- name: Refuse to stop a node that has not been drained
+- name: Refuse to stop a node that this cluster has not drained
   ansible.builtin.assert:
-    that: hostvars[groups.ebbkv[0]].ebbkv_has_drained | default(false)
-    fail_msg: The first host of the group ebbkv has to drain it; leave --limit out.
+    that: ebbkv_addresses[inventory_hostname] ~ ':' ~ ebbkv_grpc_port in hostvars[groups.ebbkv[0]].ebbkv_gone | default([])
+    fail_msg: The first host of the group ebbkv has not drained it; check its address, and leave --limit out.
     quiet: true
 
 - name: Stop the node for good

@@ -4,6 +4,24 @@
 - name: Prepare the release
   ansible.builtin.import_tasks: unpack.yml
 
+- name: Read the authorities that the host trusts
+  ansible.builtin.slurp: {src: /etc/ebbkv/tls/ca.crt}
+  register: ebbkv_trusted
+  failed_when: false
+
+- name: Refuse the secrets of another cluster
+  ansible.builtin.assert:
+    that: ebbkv_theirs | regex_findall(ebbkv_pem) | intersect(ebbkv_ours | regex_findall(ebbkv_pem)) | length > 0
+    fail_msg: >-
+      {{ ebbkv_secrets }} lacks the authority that this host trusts; put back the folder that it was
+      deployed with, or name that in ebbkv_secrets.
+    quiet: true
+  when: ebbkv_trusted.content is defined
+  vars:
+    ebbkv_pem: (?s)BEGIN.+?-END
+    ebbkv_theirs: "{{ ebbkv_trusted.content | b64decode }}"
+    ebbkv_ours: "{{ lookup('ansible.builtin.file', ebbkv_secrets ~ '/ca.crt', errors='ignore') or '' }}"
+
 - name: Make or renew the node's certificate
   ansible.builtin.command:
     argv: >-
@@ -53,6 +71,7 @@
   loop:
     - {path: "{{ ebbkv_staged }}", owner: root, mode: "0755"}
     - {path: /etc/ebbkv/tls, owner: root, mode: "0750"}
+    - {path: /etc/ebbkv/next/tls, owner: root, mode: "0750"}
     - {path: "{{ ebbkv_data }}", owner: ebbkv, mode: "0750"}
 
 - name: Install the release
@@ -70,7 +89,7 @@
 - name: Copy the secrets
   ansible.builtin.copy:
     content: "{{ item.value }}\n"
-    dest: /etc/ebbkv/{{ item.key }}
+    dest: /etc/ebbkv/next/{{ item.key }}
     group: ebbkv
     mode: "0640"
   vars:
@@ -85,12 +104,14 @@
   register: ebbkv_secret_files
 
 - name: Write the settings beside those in use
-  ansible.builtin.template: {src: ebbkv.toml.j2, dest: /etc/ebbkv/next.toml, mode: "0644"}
+  ansible.builtin.template: {src: ebbkv.toml.j2, dest: /etc/ebbkv/next/ebbkv.toml, mode: "0644"}
   register: ebbkv_next_settings
 
 - name: Run `ebbkv doctor`
   ansible.builtin.command:
-    argv: [runuser, -u, ebbkv, --, "{{ ebbkv_staged }}/bin/ebbkv", doctor, --config, /etc/ebbkv/next.toml]
+    cmd: >-
+      runuser -u ebbkv -- {{ ebbkv_staged }}/bin/ebbkv doctor --config /etc/ebbkv/next/ebbkv.toml
+      --tls-dir /etc/ebbkv/next/tls --password-file /etc/ebbkv/next/password
   register: ebbkv_doctor
   changed_when: false
 

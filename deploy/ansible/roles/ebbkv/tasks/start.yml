@@ -2,6 +2,12 @@
 - name: See which hosts have data
   ansible.builtin.import_tasks: survey.yml
 
+- name: Refuse to found a cluster beside one that is leaving
+  ansible.builtin.assert:
+    that: ebbkv_holders | length > 0 or groups.ebbkv_leaving | default([]) | length == 0
+    fail_msg: No host of the group ebbkv has any data; keep the old hosts there until the new ones have joined.
+    quiet: true
+
 - name: See whether the node runs
   ansible.builtin.import_tasks: inspect.yml
 
