@@ -74,6 +74,7 @@ class Site:
             env=os.environ | {"ANSIBLE_HOME": str(self.home / "ansible"), "LC_ALL": "C.UTF-8"},
         )
         print(f"{playbook} took {time.monotonic() - began:.0f} s")
+        result.stdout = re.sub(r"\n +", " ", result.stdout)  # Ansible folds long messages.
         return result
 
     def play(self, playbook, *flags):
