@@ -33,17 +33,13 @@ absl::StatusOr<v1::FeedList> ReadFeeds(txn::Courier& courier) {
 absl::StatusOr<v1::FeedList> ChangeFeeds(txn::Courier& courier,
                                          absl::FunctionRef<absl::Status(v1::FeedList&)> change) {
   for (int attempt = 0; attempt < kMaxSwaps; ++attempt) {
-    ABSL_ASSIGN_OR_RETURN(kv::Result stored, courier.Call({{kv::Get{ListKey()}}}));
+    ABSL_ASSIGN_OR_RETURN(const kv::Result stored, courier.Call({{kv::Get{ListKey()}}}));
     ABSL_ASSIGN_OR_RETURN(v1::FeedList list, ParseFeeds(stored.value));
     ABSL_RETURN_IF_ERROR(change(list));
-    kv::Put put{.key = ListKey(),
-                .value = list.SerializeAsString(),
-                .when = stored.found ? kv::When::kEqual : kv::When::kAbsent,
-                .expected = std::move(stored.value)};
-    // Raising the floor syncs it in every mode, before any history is deleted on its word.
-    ABSL_ASSIGN_OR_RETURN(const kv::Result swap,
-                          courier.Call({{std::move(put), kv::RaiseFloor()}}));
-    if (swap.applied) return list;
+    // It has to be synced before any history is deleted on its word.
+    ABSL_ASSIGN_OR_RETURN(const bool swapped,
+                          courier.Swap(ListKey(), stored, list.SerializeAsString()));
+    if (swapped) return list;
   }
   return absl::AbortedError("others keep changing the feeds; try again");
 }

@@ -157,12 +157,8 @@ absl::Status Standby::Follow(const v1::Writer& writer,
   if (writer.epoch() > last.epoch) {
     const WriterRecord next{writer.start(), writer.epoch(),
                             stored.found ? node_.Now() + kLease : Time()};
-    const kv::Put put{.key = key,
-                      .value = next.Encode(),
-                      .when = stored.found ? kv::When::kEqual : kv::When::kAbsent,
-                      .expected = stored.value};
-    ABSL_ASSIGN_OR_RETURN(const kv::Result swap, courier_.Call({{put, kv::RaiseFloor()}}));
-    if (!swap.applied) return absl::AbortedError("another process has come between; try again");
+    ABSL_ASSIGN_OR_RETURN(const bool swapped, courier_.Swap(key, stored, next.Encode()));
+    if (!swapped) return absl::AbortedError("another process has come between; try again");
   }
   if (!writer.as_standby() || writer.epoch() == 0) return absl::OkStatus();
   return Hold(FromUnixMillis(writer.passed_ms()), 1);

@@ -47,7 +47,7 @@ Stamp Ledger::Limit() const {
 
 absl::StatusOr<Ledger> Collector::Update(absl::FunctionRef<absl::Status(Ledger&, Stamp)> change) {
   for (int attempt = 0; attempt < kMaxLedgerAttempts; ++attempt) {
-    ABSL_ASSIGN_OR_RETURN(kv::Result stored, courier_.Call({{kv::Get{kv::SafePointKey()}}}));
+    ABSL_ASSIGN_OR_RETURN(const kv::Result stored, courier_.Call({{kv::Get{kv::SafePointKey()}}}));
     ABSL_ASSIGN_OR_RETURN(Ledger ledger, Ledger::Decode(stored.value));
     ABSL_ASSIGN_OR_RETURN(const Stamp now, courier_.TakeTimestamp());
     absl::erase_if(ledger.holds, [&](const auto& hold) { return hold.second.until <= now.time(); });
@@ -55,14 +55,10 @@ absl::StatusOr<Ledger> Collector::Update(absl::FunctionRef<absl::Status(Ledger&,
     ABSL_RETURN_IF_ERROR(change(ledger, now));
     if (ledger.Encode() == before) return ledger;
 
-    kv::Put put{.key = kv::SafePointKey(),
-                .value = ledger.Encode(),
-                .when = stored.found ? kv::When::kEqual : kv::When::kAbsent,
-                .expected = std::move(stored.value)};
-    // Raising the floor syncs it, and all that a sweep has written, in every mode.
-    ABSL_ASSIGN_OR_RETURN(const kv::Result swap,
-                          courier_.Call({{std::move(put), kv::RaiseFloor()}}));
-    if (swap.applied) return ledger;
+    // This also syncs all that a sweep has written.
+    ABSL_ASSIGN_OR_RETURN(const bool swapped,
+                          courier_.Swap(kv::SafePointKey(), stored, ledger.Encode()));
+    if (swapped) return ledger;
   }
   return absl::AbortedError("others keep changing the safe point; try again");
 }

@@ -265,4 +265,14 @@ absl::StatusOr<Stamp> Courier::TakeTimestamp() {
   return Await<absl::StatusOr<Stamp>>(links_, links_.take_timestamp);
 }
 
+absl::StatusOr<bool> Courier::Swap(kv::Key key, const kv::Result& seen, std::string value) {
+  kv::Put put{.key = std::move(key),
+              .value = std::move(value),
+              .when = seen.found ? kv::When::kEqual : kv::When::kAbsent,
+              .expected = seen.value};
+  // Raising the floor is what syncs it.
+  ABSL_ASSIGN_OR_RETURN(const kv::Result swap, Call({{std::move(put), kv::RaiseFloor()}}));
+  return swap.applied;
+}
+
 }  // namespace ebbkv::txn

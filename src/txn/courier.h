@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
@@ -39,10 +40,13 @@ class Courier {
   // of the present. InvalidArgument for any other timestamp that the cluster has yet to reach.
   void Send(mvcc::Command step, Terms terms, Replied done);
 
-  // These three wait.
+  // These four wait.
   absl::StatusOr<Reply> Call(mvcc::Command step);
   absl::StatusOr<kv::Result> Call(kv::Request request);  // Gives its first result.
   absl::StatusOr<Stamp> TakeTimestamp();
+  // Puts `value` unless the key has changed since a Get gave `seen`, and tells whether it did. The
+  // put is synced in every mode.
+  absl::StatusOr<bool> Swap(kv::Key key, const kv::Result& seen, std::string value);
 
   const Links& links() const { return links_; }
   Waits& waits() { return waits_; }
