@@ -146,20 +146,8 @@ absl::StatusOr<v1::Feed> Service::Begin(const v1::FeedStart& start) {
   return *feed;
 }
 
-// A merge keeps the terms of the left region. So one region at a time, from left to right, leaves
-// none without them.
 absl::StatusOr<Stamp> Service::Publish(const v1::FeedList& list) {
-  const std::string terms = TermsOf(list).Encode();
-  Stamp last;
-  const auto tell = [&](const KeyRange& places) {
-    return kv::Request{{kv::SetTerms{kv::InClass(storage::kTermsClass, places), terms}}};
-  };
-  const auto take = [&](const KeyRange&, kv::Request& answer) {
-    last = std::max(last, answer.stamp);
-    return absl::OkStatus();
-  };
-  ABSL_RETURN_IF_ERROR(TourRegions(courier().links(), 1, tell, take));
-  return last;
+  return SpreadTerms(courier().links(), /*at_once=*/1, TermsOf(list));
 }
 
 absl::StatusOr<std::optional<std::string>> Service::SetAlarms(const storage::Scope& scope,
@@ -187,10 +175,7 @@ absl::StatusOr<Stamp> Service::SealAbove(Stamp published) {
       std::this_thread::sleep_for(Millis(1));
       continue;
     }
-    const auto seal = [&](const KeyRange& places) {
-      return kv::Request{.commands = {kv::Seal{kv::InClass(storage::kTermsClass, places), now}},
-                         .after = now};
-    };
+    const auto seal = [&](const KeyRange& places) { return SealRequest(places, now); };
     ABSL_RETURN_IF_ERROR(TourRegions(courier().links(), kReadsAtOnce, seal, Accept));
     return now;
   }

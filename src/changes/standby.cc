@@ -199,16 +199,8 @@ absl::Status Standby::Promote() {
       "this cluster is no standby; give --addr a node of the one that a feed writes to");
 }
 
-// A merge keeps the terms of the left region. So only one region at a time, from left to right, is
-// sure to reach all.
 absl::Status Standby::Hold(Time time, size_t regions_at_once) {
-  const std::string terms = storage::FeedTerms{.held_at = time}.Encode();
-  const auto hold = [&](const KeyRange& places) {
-    const KeyRange heads = kv::InClass(storage::kTermsClass, places);
-    return kv::Request{{kv::SetTerms{heads, terms}}};
-  };
-  return TourRegions(courier_.links(), regions_at_once, hold,
-                     [](const KeyRange&, kv::Request&) { return absl::OkStatus(); });
+  return SpreadTerms(courier_.links(), regions_at_once, {.held_at = time}).status();
 }
 
 }  // namespace ebbkv::changes

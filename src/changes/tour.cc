@@ -73,6 +73,25 @@ absl::Status TourRegions(const txn::Links& links, size_t at_once,
   }
 }
 
+absl::StatusOr<Stamp> SpreadTerms(const txn::Links& links, size_t at_once,
+                                  const storage::FeedTerms& terms) {
+  const std::string encoded = terms.Encode();
+  Stamp last;
+  const auto tell = [&](const KeyRange& places) {
+    return kv::Request{{kv::SetTerms{kv::InClass(storage::kTermsClass, places), encoded}}};
+  };
+  const auto take = [&](const KeyRange&, kv::Request& answer) {
+    last = std::max(last, answer.stamp);
+    return absl::OkStatus();
+  };
+  ABSL_RETURN_IF_ERROR(TourRegions(links, at_once, tell, take));
+  return last;
+}
+
+kv::Request SealRequest(const KeyRange& places, Stamp at) {
+  return {.commands = {kv::Seal{kv::InClass(storage::kTermsClass, places), at}}, .after = at};
+}
+
 absl::StatusOr<bool> ReapSome(const txn::Links& links, KeyRange& keys, Stamp at) {
   for (int attempts = 0;;) {
     ABSL_ASSIGN_OR_RETURN(const std::string end, links.end_of_region(keys.begin.substr(1)));

@@ -47,10 +47,7 @@ class Settler {
   static std::string Shown(std::string_view key) { return absl::CHexEscape(key.substr(0, 60)); }
 
   absl::Status SealAll(std::vector<KeyRange>& locked) {
-    const auto seal = [&](const KeyRange& places) {
-      return kv::Request{.commands = {kv::Seal{kv::InClass(storage::kTermsClass, places), now_}},
-                         .after = now_};
-    };
+    const auto seal = [&](const KeyRange& places) { return SealRequest(places, now_); };
     const auto take = [&](const KeyRange& places, kv::Request& sealed) {
       const kv::Result& result = sealed.results.front();
       ++watermark_.regions;
