@@ -63,10 +63,7 @@ absl::StatusOr<v1::Feed*> FindFeed(v1::FeedList& list, std::string_view name) {
 
 absl::StatusOr<v1::Feed*> FindOwnFeed(v1::FeedList& list, std::string_view name, uint64_t owner) {
   ABSL_ASSIGN_OR_RETURN(v1::Feed * feed, FindFeed(list, name));
-  if (feed->owner() != owner) {
-    return absl::FailedPreconditionError(absl::StrCat("another process has taken feed ", name,
-                                                      " over; give a second feed its own --name"));
-  }
+  if (feed->owner() != owner) return TakenOver(name);
   ABSL_RETURN_IF_ERROR(CheckKept(*feed));
   return feed;
 }
@@ -77,6 +74,11 @@ absl::Status CheckKept(const v1::Feed& feed) {
       absl::StrCat("the cursor of feed ", feed.name(), " is too old: ", feed.lost(),
                    ", so its history is gone; add --restart --snapshot to send all keys and then "
                    "follow, or --restart alone to go on from now"));
+}
+
+absl::Status TakenOver(std::string_view name) {
+  return absl::FailedPreconditionError(absl::StrCat("another process has taken feed ", name,
+                                                    " over; give a second feed its own --name"));
 }
 
 storage::Scope ScopeOf(const v1::Feed& feed) {

@@ -26,6 +26,8 @@ absl::StatusOr<v1::Feed*> FindFeed(v1::FeedList& list, std::string_view name);
 absl::StatusOr<v1::Feed*> FindOwnFeed(v1::FeedList& list, std::string_view name, uint64_t owner);
 // OutOfRange once it is not.
 absl::Status CheckKept(const v1::Feed& feed);
+// The FailedPrecondition for a process that is no longer the feed's owner.
+absl::Status TakenOver(std::string_view name);
 
 storage::Scope ScopeOf(const v1::Feed& feed);
 // What regions have to do for them all.

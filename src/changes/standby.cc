@@ -7,6 +7,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "base/coding.h"
+#include "changes/registry.h"
 #include "changes/tour.h"
 #include "kv/change.h"
 
@@ -41,12 +42,6 @@ struct WriterRecord {
   uint64_t epoch = 0;
   Time writes_from;  // By then the calls of the one before it have expired.
 };
-
-absl::Status Replaced(const v1::Writer& writer) {
-  return absl::FailedPreconditionError(absl::StrCat("another process has taken feed ",
-                                                    writer.feed(),
-                                                    " over; give a second feed its own --name"));
-}
 
 absl::Status Incomplete(const v1::Writer& writer) {
   return absl::FailedPreconditionError(
@@ -149,7 +144,7 @@ absl::Status Standby::Follow(const v1::Writer& writer,
   const kv::Key key = WriterRecord::KeyOf(writer);
   ABSL_ASSIGN_OR_RETURN(const kv::Result stored, courier_.Call({{kv::Get{key}}}));
   const WriterRecord last = WriterRecord::Decode(stored.value);
-  if (writer.epoch() != 0 && last.epoch > writer.epoch()) return Replaced(writer);
+  if (writer.epoch() != 0 && last.epoch > writer.epoch()) return TakenOver(writer.feed());
   if (writer.as_standby()) {
     if (writer.has_sent() && last.start != writer.start()) return Incomplete(writer);
     ABSL_RETURN_IF_ERROR(Claim(writer, check_empty));
@@ -170,7 +165,7 @@ absl::StatusOr<Time> Standby::CheckWriter(const v1::Writer& writer) {
                         courier_.Call({{kv::Get{WriterRecord::KeyOf(writer)}}}));
   const WriterRecord last = WriterRecord::Decode(stored.value);
   if (last.epoch == writer.epoch()) return last.writes_from;
-  return last.epoch > writer.epoch() ? Replaced(writer) : Incomplete(writer);
+  return last.epoch > writer.epoch() ? TakenOver(writer.feed()) : Incomplete(writer);
 }
 
 absl::Status Standby::Apply(const v1::Application& application) {
