@@ -23,8 +23,6 @@ namespace ebbkv::backup {
 namespace {
 
 constexpr Millis kMaxClockLag = std::chrono::hours(1);
-// Restored versions are this much older than the restore, so that every new snapshot sees them.
-constexpr Millis kCommitMargin = std::chrono::minutes(1);
 
 absl::Status CheckTables(const std::string& directory, const Manifest& manifest,
                          bulk::Progress& progress) {
@@ -53,7 +51,7 @@ class Restorer {
         cluster_(cluster),
         job_(job),
         progress_(progress),
-        commit_(Stamp().Next(job.began() - kCommitMargin)) {}
+        began_(job.began()) {}
 
   absl::StatusOr<Restored> Run() {
     // Twice: to refuse at once, and as clients may write while the files are read.
@@ -151,7 +149,8 @@ class Restorer {
         return absl::OkStatus();
       }
       if (mvcc::IsKey(key)) {
-        version = AsVersion(record);
+        version =
+            mvcc::Version::Copied(std::string(record.value), record.deadline, began_).Encode();
         record = {version};
       }
       ++restored_.keys;
@@ -159,17 +158,12 @@ class Restorer {
     });
   }
 
-  std::string AsVersion(const storage::Record& record) const {
-    const Stamp end = record.deadline ? Stamp().Next(*record.deadline) : mvcc::kEndOfTime;
-    return mvcc::Version{commit_, end, commit_, commit_, std::string(record.value)}.Encode();
-  }
-
   const RestoreOptions& options_;
   const Manifest& manifest_;
   bulk::Cluster& cluster_;
   bulk::Job& job_;
   bulk::Progress& progress_;
-  const Stamp commit_;
+  const Time began_;
   std::map<uint32_t, uint32_t> ids_;  // The cluster's, by the backup's.
   Restored restored_;
 };

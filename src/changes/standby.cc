@@ -15,8 +15,6 @@ namespace ebbkv::changes {
 namespace {
 
 constexpr size_t kAdvancesAtOnce = 1024;
-// A version is this much older than its arrival, so that every snapshot in use sees it.
-constexpr Millis kCommitMargin = std::chrono::minutes(1);
 
 kv::Key SourceKey() { return kv::FeedKey("source"); }
 
@@ -53,7 +51,7 @@ absl::Status Incomplete(const v1::Writer& writer) {
 class Applier {
  public:
   Applier(const txn::Links& links, Time now, Time expires)
-      : links_(links), now_(now), commit_(Stamp().Next(now - kCommitMargin)), expires_(expires) {}
+      : links_(links), now_(now), expires_(expires) {}
 
   absl::Status Add(const kv::Change& change) {
     const bool is_range = change.kind == kv::Change::Kind::kDeleteRange;
@@ -87,10 +85,9 @@ class Applier {
       return kv::Put{std::move(key), std::move(value),
                      change.deadline ? kv::Expiry::At(*change.deadline) : kv::Expiry()};
     }
-    const Stamp end = change.deadline ? Stamp().Next(*change.deadline) : mvcc::kEndOfTime;
     if (HasPassed(change.deadline, now_)) return kv::Erase{std::move(key)};
     return kv::Put{std::move(key),
-                   mvcc::Version{commit_, end, commit_, commit_, std::move(value)}.Encode()};
+                   mvcc::Version::Copied(std::move(value), change.deadline, now_).Encode()};
   }
 
   absl::Status Send(kv::Request write) {
@@ -103,7 +100,6 @@ class Applier {
 
   const txn::Links& links_;
   const Time now_;
-  const Stamp commit_;
   const Time expires_;
   absl::btree_map<std::string_view, kv::Change> last_;  // By key.
 };

@@ -1,6 +1,7 @@
 #include "mvcc/records.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "base/coding.h"
@@ -16,6 +17,14 @@ absl::Status Damaged() {
 Stamp ReadStamp(ByteReader& reader) { return Stamp(reader.Read<uint64_t>()); }
 
 }  // namespace
+
+Version Version::Copied(std::string value, Deadline deadline, Time arrival) {
+  // It is this much older than its arrival, so that every snapshot in use sees it.
+  constexpr Millis kCommitMargin = std::chrono::minutes(1);
+  const Stamp commit = Stamp().Next(arrival - kCommitMargin);
+  const Stamp end = deadline ? Stamp().Next(*deadline) : kEndOfTime;
+  return {commit, end, commit, commit, std::move(value)};
+}
 
 absl::StatusOr<Version> Version::Decode(std::string_view bytes) {
   ByteReader reader(bytes);

@@ -18,6 +18,8 @@ inline Stamp After(Stamp stamp) { return Stamp(stamp.bits() + 1); }
 
 // The snapshots from `commit` up to, but not including, `end` see its value. A delete ends at once.
 struct Version {
+  // The only version of a key that is copied in at `arrival`, by no transaction.
+  static Version Copied(std::string value, Deadline deadline, Time arrival);
   static absl::StatusOr<Version> Decode(std::string_view bytes);
   std::string Encode() const;
 
