@@ -98,12 +98,7 @@ class Restorer {
   absl::Status CreateKeyspaces() {
     for (const Manifest::Keyspace& keyspace : manifest_.keyspaces) {
       if (ids_.contains(keyspace.id)) continue;
-      v1::Keyspace request;
-      request.set_name(keyspace.name);
-      if (keyspace.default_ttl) request.set_default_ttl_ms(keyspace.default_ttl->count());
-      const absl::Status status =
-          cluster_.Ask<v1::Keyspace>("Admin/CreateKeyspace", request).status();
-      if (!absl::IsAlreadyExists(status)) ABSL_RETURN_IF_ERROR(status);
+      ABSL_RETURN_IF_ERROR(bulk::EnsureKeyspace(cluster_, keyspace.name, keyspace.default_ttl));
     }
     ABSL_RETURN_IF_ERROR(MatchKeyspaces());
     if (ids_.size() == manifest_.keyspaces.size()) return absl::OkStatus();

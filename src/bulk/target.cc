@@ -26,6 +26,15 @@ std::optional<Millis> DefaultTtlOf(const v1::Keyspace& keyspace) {
   return Millis(keyspace.default_ttl_ms());
 }
 
+absl::Status EnsureKeyspace(Cluster& cluster, const std::string& name,
+                            std::optional<Millis> default_ttl) {
+  v1::Keyspace request;
+  request.set_name(name);
+  if (default_ttl) request.set_default_ttl_ms(default_ttl->count());
+  const absl::Status status = cluster.Ask<v1::Keyspace>("Admin/CreateKeyspace", request).status();
+  return absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
+}
+
 absl::Status ReadPages(Cluster& cluster, v1::ReadRequest request,
                        absl::FunctionRef<absl::Status(v1::Page&)> visit) {
   while (true) {

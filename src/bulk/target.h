@@ -20,6 +20,10 @@ struct Target {
 
 std::optional<Millis> DefaultTtlOf(const v1::Keyspace& keyspace);
 
+// Creates it, unless the cluster has one of that name, whose default TTL then stays.
+absl::Status EnsureKeyspace(Cluster& cluster, const std::string& name,
+                            std::optional<Millis> default_ttl);
+
 // Visits the pages of a range in order. `request` names the range, and as of when.
 absl::Status ReadPages(Cluster& cluster, v1::ReadRequest request,
                        absl::FunctionRef<absl::Status(v1::Page&)> visit);

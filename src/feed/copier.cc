@@ -31,15 +31,13 @@ Copier::Copier(bulk::Cluster& target, bulk::Cluster* source, const v1::Writer* w
 absl::StatusOr<uint32_t> Copier::FindOrCreate(const std::string& name) {
   absl::StatusOr<bulk::Target> found = bulk::Target::Find(target_, name);
   if (absl::IsNotFound(found.status())) {
-    v1::Keyspace request;
-    request.set_name(name);
+    std::optional<Millis> default_ttl;
     if (source_ != nullptr) {
       const absl::StatusOr<bulk::Target> model = bulk::Target::Find(*source_, name);
       if (!absl::IsNotFound(model.status())) ABSL_RETURN_IF_ERROR(model.status());
-      if (model.ok() && model->default_ttl) request.set_default_ttl_ms(model->default_ttl->count());
+      if (model.ok()) default_ttl = model->default_ttl;
     }
-    const absl::Status status = target_.Ask<v1::Keyspace>("Admin/CreateKeyspace", request).status();
-    if (!absl::IsAlreadyExists(status)) ABSL_RETURN_IF_ERROR(status);
+    ABSL_RETURN_IF_ERROR(bulk::EnsureKeyspace(target_, name, default_ttl));
     found = bulk::Target::Find(target_, name);
   }
   ABSL_RETURN_IF_ERROR(found.status());

@@ -50,11 +50,9 @@ uint64_t Owners::Decode(std::string_view value) { return ByteReader(value).Read<
 
 absl::Status Owners::Open(const std::string& sync) {
   if (keyspace_) return absl::OkStatus();
-  v1::Keyspace request;
-  request.set_name(KeyspaceOf(sync));
-  const absl::Status created = cluster_.Ask<v1::Keyspace>("Admin/CreateKeyspace", request).status();
-  if (!absl::IsAlreadyExists(created)) ABSL_RETURN_IF_ERROR(created);
-  ABSL_ASSIGN_OR_RETURN(const bulk::Target target, bulk::Target::Find(cluster_, request.name()));
+  const std::string name = KeyspaceOf(sync);
+  ABSL_RETURN_IF_ERROR(bulk::EnsureKeyspace(cluster_, name, std::nullopt));
+  ABSL_ASSIGN_OR_RETURN(const bulk::Target target, bulk::Target::Find(cluster_, name));
   keyspace_ = target.keyspace;
   return absl::OkStatus();
 }
