@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "admin/json.h"
+#include "placement/names.h"
 
 namespace ebbkv::admin {
 namespace {
@@ -19,10 +20,7 @@ bool HasProcess(const v1::Sync& sync) {
 absl::Status CheckSyncName(std::string_view name) {
   // It has to fit into the name of a keyspace.
   constexpr size_t kMaxBytes = 48;
-  const auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
-  if (!name.empty() && name.size() <= kMaxBytes && std::ranges::all_of(name, allowed)) {
-    return absl::OkStatus();
-  }
+  if (placement::IsPlainName(name, kMaxBytes)) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       "that is no name for a sync or a source; use 1 to ", kMaxBytes, " letters, digits, - and _"));
 }

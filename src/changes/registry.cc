@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "placement/names.h"
 
 namespace ebbkv::changes {
 namespace {
@@ -45,10 +45,7 @@ absl::StatusOr<v1::FeedList> ChangeFeeds(txn::Courier& courier,
 }
 
 absl::Status CheckName(std::string_view name) {
-  const auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
-  if (!name.empty() && name.size() <= kMaxNameBytes && std::ranges::all_of(name, allowed)) {
-    return absl::OkStatus();
-  }
+  if (placement::IsPlainName(name, kMaxNameBytes)) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat("that is no name for a feed; use 1 to ",
                                                  kMaxNameBytes, " letters, digits, - and _"));
 }

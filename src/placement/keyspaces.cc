@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "base/coding.h"
+#include "placement/names.h"
 
 namespace ebbkv::placement {
 namespace {
@@ -59,8 +59,7 @@ std::string Quoted(std::string_view name) {
 }
 
 absl::Status CheckNew(std::string_view name, std::optional<Millis> default_ttl) {
-  const auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
-  if (name.empty() || name.size() > kMaxNameBytes || !std::ranges::all_of(name, allowed)) {
+  if (!IsPlainName(name, kMaxNameBytes)) {
     return absl::InvalidArgumentError(absl::StrCat(Quoted(name),
                                                    " is not a keyspace name; use 1 to ",
                                                    kMaxNameBytes, " letters, digits, - and _"));
