@@ -13,7 +13,7 @@
 #include "cli/bulk_tools.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
-#include "cli/session.h"
+#include "cli/with_cluster.h"
 
 // `job list` and `schema list`.
 namespace ebbkv::cli {
@@ -33,9 +33,8 @@ std::string NameOfTable(const Json& table) {
 }  // namespace
 
 absl::Status ListJobs(const ToolFlags& flags) {
-  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
-  ABSL_ASSIGN_OR_RETURN(const auto cluster, bulk::Cluster::Open(*connection));
-  ABSL_ASSIGN_OR_RETURN(const auto list, cluster->Ask<v1::JobList>("Bulk/ListJobs", v1::Empty()));
+  ABSL_ASSIGN_OR_RETURN(const auto list,
+                        AskCluster<v1::JobList>(flags, "Bulk/ListJobs", v1::Empty()));
   if (flags.json) return PrintLine(admin::JobsToJson(list));
   std::vector<TableRow> rows = {{"KIND", "STATE", "BEGAN", "PATH", "PROGRESS"}};
   for (const v1::Job& job : list.jobs()) {
@@ -47,9 +46,7 @@ absl::Status ListJobs(const ToolFlags& flags) {
 }
 
 absl::Status ListSchemas(const ToolFlags& flags) {
-  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
-  ABSL_ASSIGN_OR_RETURN(const auto cluster, bulk::Cluster::Open(*connection));
-  ABSL_ASSIGN_OR_RETURN(const bulk::Notes notes, bulk::ReadNotes(*cluster));
+  ABSL_ASSIGN_OR_RETURN(const bulk::Notes notes, WithCluster(flags, bulk::ReadNotes));
   Json json = {{"tables", Json::array()}, {"binlog", Json::array()}};
   std::vector<TableRow> tables = {{"KEYSPACE", "TABLE", "IMPORTED AS", "KEY"}};
   std::vector<TableRow> dumps = {{"KEYSPACE", "DUMP", "BINLOG", "GTID"}};

@@ -17,6 +17,7 @@
 #include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "cli/session.h"
+#include "cli/with_cluster.h"
 #include "feed/replay.h"
 #include "import/deadlines.h"
 #include "import/export.h"
@@ -29,10 +30,10 @@ namespace {
 template <typename Work>
 std::invoke_result_t<Work, bulk::Cluster&, bulk::Progress&> OnCluster(const ToolFlags& flags,
                                                                       const Work& work) {
-  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
-  ABSL_ASSIGN_OR_RETURN(const auto cluster, bulk::Cluster::Open(*connection));
-  ProgressBar bar;
-  return work(*cluster, bar.progress());
+  return WithCluster(flags, [&](bulk::Cluster& cluster) {
+    ProgressBar bar;
+    return work(cluster, bar.progress());
+  });
 }
 
 // By itself, malloc would come to keep the buffers of large values for each thread.

@@ -18,6 +18,7 @@
 #include "cli/output.h"
 #include "cli/session.h"
 #include "cli/stop_signals.h"
+#include "cli/with_cluster.h"
 #include "feed/feed.h"
 
 namespace ebbkv::cli {
@@ -32,22 +33,14 @@ struct FeedNameFlags : ToolFlags {
   std::string name;
 };
 
-template <typename Response = v1::Empty>
-absl::StatusOr<Response> AskOfFeeds(const ToolFlags& flags, std::string_view method,
-                                    const rpc::Message& request) {
-  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
-  ABSL_ASSIGN_OR_RETURN(const auto cluster, bulk::Cluster::Open(*connection));
-  return cluster->Ask<Response>(method, request);
-}
-
 absl::Status FollowFeed(const FeedFlags& flags, const absl::Notification& stop) {
   feed::Options options = flags.feed;
   ABSL_ASSIGN_OR_RETURN(options.prefix, Typed(flags.prefix.value_or(""), flags));
   if (!flags.password.empty()) options.to.url.password = flags.password;
-  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
-  ABSL_ASSIGN_OR_RETURN(const auto cluster, bulk::Cluster::Open(*connection));
-  return feed::RunFeed(options, *cluster, flags.node, stop,
-                       [](std::string_view line) { absl::FPrintF(stderr, "%s\n", line); });
+  return WithCluster(flags, [&](bulk::Cluster& cluster) {
+    return feed::RunFeed(options, cluster, flags.node, stop,
+                         [](std::string_view line) { absl::FPrintF(stderr, "%s\n", line); });
+  });
 }
 
 absl::Status RunFeed(const FeedFlags& flags) {
@@ -65,7 +58,7 @@ absl::Status RunFeed(const FeedFlags& flags) {
 
 absl::Status ListFeeds(const ToolFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const auto list,
-                        AskOfFeeds<v1::FeedList>(flags, "Feeds/List", v1::Empty()));
+                        AskCluster<v1::FeedList>(flags, "Feeds/List", v1::Empty()));
   if (flags.json) return Print(admin::FeedsToJson(list));
   const Time now = FromUnixMillis(list.now_ms());
   std::vector<TableRow> rows = {
@@ -86,7 +79,7 @@ absl::Status ChangeFeed(const FeedNameFlags& flags, std::string_view method, boo
   feed.set_name(flags.name);
   feed.set_paused(paused);
   ABSL_RETURN_IF_ERROR(changes::CheckName(flags.name));
-  ABSL_RETURN_IF_ERROR(AskOfFeeds(flags, method, feed).status());
+  ABSL_RETURN_IF_ERROR(AskCluster(flags, method, feed).status());
   return PrintOk(flags);
 }
 
@@ -101,7 +94,7 @@ absl::Status RemoveFeed(const FeedNameFlags& flags) {
 }
 
 absl::Status PromoteStandby(const ToolFlags& flags) {
-  ABSL_RETURN_IF_ERROR(AskOfFeeds(flags, "Standby/Promote", v1::Empty()).status());
+  ABSL_RETURN_IF_ERROR(AskCluster(flags, "Standby/Promote", v1::Empty()).status());
   return PrintOk(flags);
 }
 

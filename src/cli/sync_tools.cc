@@ -15,9 +15,9 @@
 #include "cli/command_line.h"
 #include "cli/common_flags.h"
 #include "cli/output.h"
-#include "cli/session.h"
 #include "cli/stop_signals.h"
 #include "cli/sync_config.h"
+#include "cli/with_cluster.h"
 #include "client/patience.h"
 #include "rows/civil_time.h"
 #include "sync/directory.h"
@@ -38,13 +38,6 @@ struct VerifyFlags : SyncFlags {
 struct SyncNameFlags : ToolFlags {
   std::string name;
 };
-
-absl::Status WithCluster(const ToolFlags& flags,
-                         absl::FunctionRef<absl::Status(bulk::Cluster&)> work) {
-  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
-  ABSL_ASSIGN_OR_RETURN(const auto cluster, bulk::Cluster::Open(*connection));
-  return work(*cluster);
-}
 
 absl::Status RunSync(const RunSyncFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const sync::Options options, SyncOptionsOf(flags));
@@ -106,26 +99,24 @@ absl::Status VerifySync(const VerifyFlags& flags) {
 }
 
 absl::Status ListSyncs(const ToolFlags& flags) {
-  return WithCluster(flags, [&](bulk::Cluster& cluster) -> absl::Status {
-    ABSL_ASSIGN_OR_RETURN(const auto list, cluster.Ask<v1::SyncList>("Syncs/List", v1::Empty()));
-    if (flags.json) return Print(admin::SyncsToJson(list));
-    std::vector<TableRow> rows = {
-        {"NAME", "STATE", "SOURCE", "PHASE", "TABLES", "ROWS", "LAG", "CHECKPOINT", "TROUBLE"}};
-    for (const v1::Sync& sync : list.syncs()) {
-      const std::string state(admin::StateOf(sync));
-      for (const v1::SyncSource& source : sync.sources()) {
-        rows.push_back(
-            {sync.name(), state,
-             Printable(source.name().empty() ? source.address() : source.name(), {}),
-             state == "running" ? admin::PhaseOf(source) : "",
-             absl::StrCat(source.tables() - source.tables_to_copy(), "/", source.tables()),
-             absl::StrCat(source.rows()), FormatDuration(admin::LagOf(sync, source)),
-             Printable(admin::Spell(source.checkpoint().place()), {}),
-             Printable(sync.error().empty() ? source.trouble() : sync.error(), {})});
-      }
+  ABSL_ASSIGN_OR_RETURN(const auto list,
+                        AskCluster<v1::SyncList>(flags, "Syncs/List", v1::Empty()));
+  if (flags.json) return Print(admin::SyncsToJson(list));
+  std::vector<TableRow> rows = {
+      {"NAME", "STATE", "SOURCE", "PHASE", "TABLES", "ROWS", "LAG", "CHECKPOINT", "TROUBLE"}};
+  for (const v1::Sync& sync : list.syncs()) {
+    const std::string state(admin::StateOf(sync));
+    for (const v1::SyncSource& source : sync.sources()) {
+      rows.push_back({sync.name(), state,
+                      Printable(source.name().empty() ? source.address() : source.name(), {}),
+                      state == "running" ? admin::PhaseOf(source) : "",
+                      absl::StrCat(source.tables() - source.tables_to_copy(), "/", source.tables()),
+                      absl::StrCat(source.rows()), FormatDuration(admin::LagOf(sync, source)),
+                      Printable(admin::Spell(source.checkpoint().place()), {}),
+                      Printable(sync.error().empty() ? source.trouble() : sync.error(), {})});
     }
-    return PrintTable(rows);
-  });
+  }
+  return PrintTable(rows);
 }
 
 absl::Status ListSyncTables(const SyncNameFlags& flags) {
