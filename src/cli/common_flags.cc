@@ -69,6 +69,13 @@ void AddNodeFlags(CLI::App& app, ToolFlags& flags) {
       ->envname("EBBKV_TLS_DIR");
 }
 
+void AddNamedCommand(CLI::App& parent, Action& chosen, const char* name_help, const char* verb,
+                     const char* help, absl::Status (*run)(const NameFlags&)) {
+  const auto [app, flags] = AddCommand(parent, chosen, verb, help, run);
+  app.add_option("name,--name", flags.name, name_help)->required();
+  AddNodeFlags(app, flags);
+}
+
 absl::StatusOr<int64_t> ParseMemory(std::string_view text) {
   ABSL_ASSIGN_OR_RETURN(const int64_t bytes, ParseBytes(text));
   if (bytes >= bulk::LoadOptions::kMinMemory) return bytes;

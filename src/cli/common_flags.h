@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "cli/command_line.h"
 #include "cli/tools.h"
 #include "rows/rules.h"
 
@@ -36,5 +37,12 @@ void AddSpanFlags(CLI::App& app, RangeFlags& flags);
 void AddRuleFlags(CLI::App& app, rows::Rules& rules, bool with_events);
 // Later flags are listed with those of the connection, unless they are given a group.
 void AddNodeFlags(CLI::App& app, ToolFlags& flags);
+
+struct NameFlags : ToolFlags {
+  std::string name;
+};
+// Adds a subcommand that takes only the name of a feed or a sync, with or without --name.
+void AddNamedCommand(CLI::App& parent, Action& chosen, const char* name_help, const char* verb,
+                     const char* help, absl::Status (*run)(const NameFlags&));
 
 }  // namespace ebbkv::cli

@@ -29,10 +29,6 @@ struct FeedFlags : RangeFlags {
   std::string password;
 };
 
-struct FeedNameFlags : ToolFlags {
-  std::string name;
-};
-
 absl::Status FollowFeed(const FeedFlags& flags, const absl::Notification& stop) {
   feed::Options options = flags.feed;
   ABSL_ASSIGN_OR_RETURN(options.prefix, Typed(flags.prefix.value_or(""), flags));
@@ -74,7 +70,7 @@ absl::Status ListFeeds(const ToolFlags& flags) {
   return PrintTable(rows);
 }
 
-absl::Status ChangeFeed(const FeedNameFlags& flags, std::string_view method, bool paused) {
+absl::Status ChangeFeed(const NameFlags& flags, std::string_view method, bool paused) {
   v1::Feed feed;
   feed.set_name(flags.name);
   feed.set_paused(paused);
@@ -83,15 +79,13 @@ absl::Status ChangeFeed(const FeedNameFlags& flags, std::string_view method, boo
   return PrintOk(flags);
 }
 
-absl::Status PauseFeed(const FeedNameFlags& flags) {
+absl::Status PauseFeed(const NameFlags& flags) {
   return ChangeFeed(flags, "Feeds/SetPaused", true);
 }
-absl::Status ResumeFeed(const FeedNameFlags& flags) {
+absl::Status ResumeFeed(const NameFlags& flags) {
   return ChangeFeed(flags, "Feeds/SetPaused", false);
 }
-absl::Status RemoveFeed(const FeedNameFlags& flags) {
-  return ChangeFeed(flags, "Feeds/Remove", false);
-}
+absl::Status RemoveFeed(const NameFlags& flags) { return ChangeFeed(flags, "Feeds/Remove", false); }
 
 absl::Status PromoteStandby(const ToolFlags& flags) {
   ABSL_RETURN_IF_ERROR(AskCluster(flags, "Standby/Promote", v1::Empty()).status());
@@ -153,14 +147,11 @@ void AddFeedCommands(CLI::App& parent, Action& chosen) {
   app.require_subcommand(0, 1);
   const auto list = AddCommand(app, chosen, "list", "Show the feeds and their lag", ListFeeds);
   AddNodeFlags(list.app, list.flags);
-  const auto add_change = [&, &app = app](const char* verb, const char* help, auto* run) {
-    const auto change = AddCommand(app, chosen, verb, help, run);
-    change.app.add_option("name,--name", change.flags.name, "The feed")->required();
-    AddNodeFlags(change.app, change.flags);
-  };
-  add_change("pause", "Send nothing for now, and keep its history", PauseFeed);
-  add_change("resume", "Go on after a pause", ResumeFeed);
-  add_change("remove", "End a feed, and let its history go", RemoveFeed);
+  AddNamedCommand(app, chosen, "The feed", "pause", "Send nothing for now, and keep its history",
+                  PauseFeed);
+  AddNamedCommand(app, chosen, "The feed", "resume", "Go on after a pause", ResumeFeed);
+  AddNamedCommand(app, chosen, "The feed", "remove", "End a feed, and let its history go",
+                  RemoveFeed);
   const auto promote = AddCommand(
       app, chosen, "promote", "Make the standby at --addr go by its own clock, and refuse its feed",
       PromoteStandby);

@@ -35,10 +35,6 @@ struct VerifyFlags : SyncFlags {
   size_t limit = 100;
 };
 
-struct SyncNameFlags : ToolFlags {
-  std::string name;
-};
-
 absl::Status RunSync(const RunSyncFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const sync::Options options, SyncOptionsOf(flags));
   const sync::Say say = [&](std::string_view line) {
@@ -119,7 +115,7 @@ absl::Status ListSyncs(const ToolFlags& flags) {
   return PrintTable(rows);
 }
 
-absl::Status ListSyncTables(const SyncNameFlags& flags) {
+absl::Status ListSyncTables(const NameFlags& flags) {
   return WithCluster(flags, [&](bulk::Cluster& cluster) -> absl::Status {
     ABSL_ASSIGN_OR_RETURN(const sync::TableRecords tables, sync::ReadRecords(cluster, flags.name));
     Json json = Json::array();
@@ -135,7 +131,7 @@ absl::Status ListSyncTables(const SyncNameFlags& flags) {
   });
 }
 
-absl::Status SetSyncPaused(const SyncNameFlags& flags, bool paused) {
+absl::Status SetSyncPaused(const NameFlags& flags, bool paused) {
   return WithCluster(flags, [&](bulk::Cluster& cluster) -> absl::Status {
     v1::Sync request;
     request.set_name(flags.name);
@@ -151,10 +147,10 @@ absl::Status SetSyncPaused(const SyncNameFlags& flags, bool paused) {
   });
 }
 
-absl::Status PauseSync(const SyncNameFlags& flags) { return SetSyncPaused(flags, true); }
-absl::Status ResumeSync(const SyncNameFlags& flags) { return SetSyncPaused(flags, false); }
+absl::Status PauseSync(const NameFlags& flags) { return SetSyncPaused(flags, true); }
+absl::Status ResumeSync(const NameFlags& flags) { return SetSyncPaused(flags, false); }
 
-absl::Status RemoveSync(const SyncNameFlags& flags) {
+absl::Status RemoveSync(const NameFlags& flags) {
   ABSL_RETURN_IF_ERROR(WithCluster(
       flags, [&](bulk::Cluster& cluster) { return sync::RemoveSync(cluster, flags.name); }));
   return PrintOk(flags);
@@ -237,15 +233,12 @@ void AddSyncCommands(CLI::App& parent, Action& chosen) {
       ->check(CLI::Range(0, 200'000));
   const auto list = AddCommand(app, chosen, "list", "Show the syncs and their lag", ListSyncs);
   AddNodeFlags(list.app, list.flags);
-  const auto add_named = [&, &app = app](const char* verb, const char* help, auto* run) {
-    const auto named = AddCommand(app, chosen, verb, help, run);
-    named.app.add_option("name,--name", named.flags.name, "The sync")->required();
-    AddNodeFlags(named.app, named.flags);
-  };
-  add_named("tables", "Show which keys each table has", ListSyncTables);
-  add_named("pause", "Apply nothing for now", PauseSync);
-  add_named("resume", "Go on after a pause", ResumeSync);
-  add_named("remove", "Forget a sync that has been stopped; its rows stay", RemoveSync);
+  AddNamedCommand(app, chosen, "The sync", "tables", "Show which keys each table has",
+                  ListSyncTables);
+  AddNamedCommand(app, chosen, "The sync", "pause", "Apply nothing for now", PauseSync);
+  AddNamedCommand(app, chosen, "The sync", "resume", "Go on after a pause", ResumeSync);
+  AddNamedCommand(app, chosen, "The sync", "remove",
+                  "Forget a sync that has been stopped; its rows stay", RemoveSync);
 }
 
 }  // namespace ebbkv::cli
