@@ -75,9 +75,7 @@ absl::Status Replica::Start() {
   }
   ABSL_RETURN_IF_ERROR(catalog_.WriteOptions(options_));
   if (!view) return absl::OkStatus();
-  for (const auto& [partition, family] : loaded()) {
-    if (DeadlineOf(partition, *family) <= Now()) ABSL_RETURN_IF_ERROR(Remove(partition));
-  }
+  ABSL_RETURN_IF_ERROR(RemoveExpired());
   return WithView([&](const hudi::TableView& fresh)
                       ABSL_EXCLUSIVE_LOCKS_REQUIRED(upkeep_) { return Preload(fresh); });
 }
@@ -211,12 +209,16 @@ Time Replica::DeadlineOf(const std::string& partition, const Family& family) con
               : family.last_use() + ttl;
 }
 
-absl::Status Replica::DropExpired() {
-  const absl::MutexLock turn(upkeep_);
+absl::Status Replica::RemoveExpired() {
   for (const auto& [partition, family] : loaded()) {
     if (DeadlineOf(partition, *family) <= Now()) ABSL_RETURN_IF_ERROR(Remove(partition));
   }
   return absl::OkStatus();
+}
+
+absl::Status Replica::DropExpired() {
+  const absl::MutexLock turn(upkeep_);
+  return RemoveExpired();
 }
 
 absl::StatusOr<RecordIndexStats> Replica::GetStats() {

@@ -54,6 +54,7 @@ class Replica {
   absl::Status Update(const hudi::TableView& view, const std::string& partition)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(upkeep_);
   absl::Status Remove(const std::string& partition) ABSL_EXCLUSIVE_LOCKS_REQUIRED(upkeep_);
+  absl::Status RemoveExpired() ABSL_EXCLUSIVE_LOCKS_REQUIRED(upkeep_);
 
   const RecordIndexOptions options_;
   bool is_partitioned_ = false;
