@@ -2,10 +2,8 @@
 
 #include <set>
 #include <string>
-#include <vector>
 
-#include "absl/status/statusor.h"
-#include "rows/rules.h"
+#include "absl/status/status.h"
 #include "sync/options.h"
 #include "sync/server.h"
 
@@ -21,11 +19,5 @@ absl::Status CheckSettings(const Server& server, FollowBy follow_by);
 // rule.
 absl::Status CheckSources(const Options& options, const std::set<std::string>& begun,
                           const Say& say);
-
-// The mapping of a table that has this definition. It fails if that has no key.
-absl::StatusOr<rows::Mapping> MapTable(rows::Rules& rules, const rows::TableName& name,
-                                       const std::string& definition);
-// Why the copy of the table may come to differ from it.
-std::vector<std::string> RisksOf(const rows::Mapping& mapping);
 
 }  // namespace ebbkv::sync

@@ -12,12 +12,12 @@
 #include "admin/sync_status.h"
 #include "bulk/notes.h"
 #include "storage/digest.h"
-#include "sync/checks.h"
 #include "sync/enrolment.h"
 #include "sync/planner.h"
 #include "sync/position.h"
 #include "sync/replacement.h"
 #include "sync/snapshot.h"
+#include "sync/table_mapping.h"
 
 namespace ebbkv::sync {
 namespace {

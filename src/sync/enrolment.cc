@@ -9,8 +9,8 @@
 #include "bulk/file.h"
 #include "bulk/notes.h"
 #include "storage/digest.h"
-#include "sync/checks.h"
 #include "sync/server.h"
+#include "sync/table_mapping.h"
 
 namespace ebbkv::sync {
 namespace {

@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
-#include "sync/checks.h"
 #include "sync/copier.h"
 #include "sync/enrolment.h"
 #include "sync/position.h"
+#include "sync/table_mapping.h"
 
 namespace ebbkv::sync {
 namespace {

@@ -14,11 +14,11 @@
 #include "bulk/sorter.h"
 #include "bulk/target.h"
 #include "storage/digest.h"
-#include "sync/checks.h"
 #include "sync/directory.h"
 #include "sync/position.h"
 #include "sync/snapshot.h"
 #include "sync/sync.h"
+#include "sync/table_mapping.h"
 
 namespace ebbkv::sync {
 namespace {
