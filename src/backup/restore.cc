@@ -23,8 +23,6 @@ namespace ebbkv::backup {
 namespace {
 
 constexpr Millis kMaxClockLag = std::chrono::hours(1);
-// Restored versions are this much older than the restore, so that every new snapshot sees them.
-constexpr Millis kCommitMargin = std::chrono::minutes(1);
 
 absl::Status CheckTables(const std::string& directory, const Manifest& manifest,
                          bulk::Progress& progress) {
@@ -53,7 +51,7 @@ class Restorer {
         cluster_(cluster),
         job_(job),
         progress_(progress),
-        commit_(Stamp().Next(job.began() - kCommitMargin)) {}
+        began_(job.began()) {}
 
   absl::StatusOr<Restored> Run() {
     // Twice: to refuse at once, and as clients may write while the files are read.
@@ -100,12 +98,7 @@ class Restorer {
   absl::Status CreateKeyspaces() {
     for (const Manifest::Keyspace& keyspace : manifest_.keyspaces) {
       if (ids_.contains(keyspace.id)) continue;
-      v1::Keyspace request;
-      request.set_name(keyspace.name);
-      if (keyspace.default_ttl) request.set_default_ttl_ms(keyspace.default_ttl->count());
-      const absl::Status status =
-          cluster_.Ask<v1::Keyspace>("Admin/CreateKeyspace", request).status();
-      if (!absl::IsAlreadyExists(status)) ABSL_RETURN_IF_ERROR(status);
+      ABSL_RETURN_IF_ERROR(bulk::EnsureKeyspace(cluster_, keyspace.name, keyspace.default_ttl));
     }
     ABSL_RETURN_IF_ERROR(MatchKeyspaces());
     if (ids_.size() == manifest_.keyspaces.size()) return absl::OkStatus();
@@ -151,7 +144,8 @@ class Restorer {
         return absl::OkStatus();
       }
       if (mvcc::IsKey(key)) {
-        version = AsVersion(record);
+        version =
+            mvcc::Version::Copied(std::string(record.value), record.deadline, began_).Encode();
         record = {version};
       }
       ++restored_.keys;
@@ -159,17 +153,12 @@ class Restorer {
     });
   }
 
-  std::string AsVersion(const storage::Record& record) const {
-    const Stamp end = record.deadline ? Stamp().Next(*record.deadline) : mvcc::kEndOfTime;
-    return mvcc::Version{commit_, end, commit_, commit_, std::string(record.value)}.Encode();
-  }
-
   const RestoreOptions& options_;
   const Manifest& manifest_;
   bulk::Cluster& cluster_;
   bulk::Job& job_;
   bulk::Progress& progress_;
-  const Stamp commit_;
+  const Time began_;
   std::map<uint32_t, uint32_t> ids_;  // The cluster's, by the backup's.
   Restored restored_;
 };

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "placement/names.h"
 
 namespace ebbkv::changes {
 namespace {
@@ -33,26 +33,19 @@ absl::StatusOr<v1::FeedList> ReadFeeds(txn::Courier& courier) {
 absl::StatusOr<v1::FeedList> ChangeFeeds(txn::Courier& courier,
                                          absl::FunctionRef<absl::Status(v1::FeedList&)> change) {
   for (int attempt = 0; attempt < kMaxSwaps; ++attempt) {
-    ABSL_ASSIGN_OR_RETURN(kv::Result stored, courier.Call({{kv::Get{ListKey()}}}));
+    ABSL_ASSIGN_OR_RETURN(const kv::Result stored, courier.Call({{kv::Get{ListKey()}}}));
     ABSL_ASSIGN_OR_RETURN(v1::FeedList list, ParseFeeds(stored.value));
     ABSL_RETURN_IF_ERROR(change(list));
-    kv::Put put{.key = ListKey(),
-                .value = list.SerializeAsString(),
-                .when = stored.found ? kv::When::kEqual : kv::When::kAbsent,
-                .expected = std::move(stored.value)};
-    // Raising the floor syncs it in every mode, before any history is deleted on its word.
-    ABSL_ASSIGN_OR_RETURN(const kv::Result swap,
-                          courier.Call({{std::move(put), kv::RaiseFloor()}}));
-    if (swap.applied) return list;
+    // It has to be synced before any history is deleted on its word.
+    ABSL_ASSIGN_OR_RETURN(const bool swapped,
+                          courier.Swap(ListKey(), stored, list.SerializeAsString()));
+    if (swapped) return list;
   }
   return absl::AbortedError("others keep changing the feeds; try again");
 }
 
 absl::Status CheckName(std::string_view name) {
-  const auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
-  if (!name.empty() && name.size() <= kMaxNameBytes && std::ranges::all_of(name, allowed)) {
-    return absl::OkStatus();
-  }
+  if (placement::IsPlainName(name, kMaxNameBytes)) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat("that is no name for a feed; use 1 to ",
                                                  kMaxNameBytes, " letters, digits, - and _"));
 }
@@ -67,10 +60,7 @@ absl::StatusOr<v1::Feed*> FindFeed(v1::FeedList& list, std::string_view name) {
 
 absl::StatusOr<v1::Feed*> FindOwnFeed(v1::FeedList& list, std::string_view name, uint64_t owner) {
   ABSL_ASSIGN_OR_RETURN(v1::Feed * feed, FindFeed(list, name));
-  if (feed->owner() != owner) {
-    return absl::FailedPreconditionError(absl::StrCat("another process has taken feed ", name,
-                                                      " over; give a second feed its own --name"));
-  }
+  if (feed->owner() != owner) return TakenOver(name);
   ABSL_RETURN_IF_ERROR(CheckKept(*feed));
   return feed;
 }
@@ -81,6 +71,11 @@ absl::Status CheckKept(const v1::Feed& feed) {
       absl::StrCat("the cursor of feed ", feed.name(), " is too old: ", feed.lost(),
                    ", so its history is gone; add --restart --snapshot to send all keys and then "
                    "follow, or --restart alone to go on from now"));
+}
+
+absl::Status TakenOver(std::string_view name) {
+  return absl::FailedPreconditionError(absl::StrCat("another process has taken feed ", name,
+                                                    " over; give a second feed its own --name"));
 }
 
 storage::Scope ScopeOf(const v1::Feed& feed) {

@@ -7,6 +7,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "base/coding.h"
+#include "changes/registry.h"
 #include "changes/tour.h"
 #include "kv/change.h"
 
@@ -14,8 +15,6 @@ namespace ebbkv::changes {
 namespace {
 
 constexpr size_t kAdvancesAtOnce = 1024;
-// A version is this much older than its arrival, so that every snapshot in use sees it.
-constexpr Millis kCommitMargin = std::chrono::minutes(1);
 
 kv::Key SourceKey() { return kv::FeedKey("source"); }
 
@@ -42,12 +41,6 @@ struct WriterRecord {
   Time writes_from;  // By then the calls of the one before it have expired.
 };
 
-absl::Status Replaced(const v1::Writer& writer) {
-  return absl::FailedPreconditionError(absl::StrCat("another process has taken feed ",
-                                                    writer.feed(),
-                                                    " over; give a second feed its own --name"));
-}
-
 absl::Status Incomplete(const v1::Writer& writer) {
   return absl::FailedPreconditionError(
       absl::StrCat("the cluster at --to lacks what feed ", writer.feed(),
@@ -58,7 +51,7 @@ absl::Status Incomplete(const v1::Writer& writer) {
 class Applier {
  public:
   Applier(const txn::Links& links, Time now, Time expires)
-      : links_(links), now_(now), commit_(Stamp().Next(now - kCommitMargin)), expires_(expires) {}
+      : links_(links), now_(now), expires_(expires) {}
 
   absl::Status Add(const kv::Change& change) {
     const bool is_range = change.kind == kv::Change::Kind::kDeleteRange;
@@ -92,10 +85,9 @@ class Applier {
       return kv::Put{std::move(key), std::move(value),
                      change.deadline ? kv::Expiry::At(*change.deadline) : kv::Expiry()};
     }
-    const Stamp end = change.deadline ? Stamp().Next(*change.deadline) : mvcc::kEndOfTime;
     if (HasPassed(change.deadline, now_)) return kv::Erase{std::move(key)};
     return kv::Put{std::move(key),
-                   mvcc::Version{commit_, end, commit_, commit_, std::move(value)}.Encode()};
+                   mvcc::Version::Copied(std::move(value), change.deadline, now_).Encode()};
   }
 
   absl::Status Send(kv::Request write) {
@@ -108,7 +100,6 @@ class Applier {
 
   const txn::Links& links_;
   const Time now_;
-  const Stamp commit_;
   const Time expires_;
   absl::btree_map<std::string_view, kv::Change> last_;  // By key.
 };
@@ -149,7 +140,7 @@ absl::Status Standby::Follow(const v1::Writer& writer,
   const kv::Key key = WriterRecord::KeyOf(writer);
   ABSL_ASSIGN_OR_RETURN(const kv::Result stored, courier_.Call({{kv::Get{key}}}));
   const WriterRecord last = WriterRecord::Decode(stored.value);
-  if (writer.epoch() != 0 && last.epoch > writer.epoch()) return Replaced(writer);
+  if (writer.epoch() != 0 && last.epoch > writer.epoch()) return TakenOver(writer.feed());
   if (writer.as_standby()) {
     if (writer.has_sent() && last.start != writer.start()) return Incomplete(writer);
     ABSL_RETURN_IF_ERROR(Claim(writer, check_empty));
@@ -157,12 +148,8 @@ absl::Status Standby::Follow(const v1::Writer& writer,
   if (writer.epoch() > last.epoch) {
     const WriterRecord next{writer.start(), writer.epoch(),
                             stored.found ? node_.Now() + kLease : Time()};
-    const kv::Put put{.key = key,
-                      .value = next.Encode(),
-                      .when = stored.found ? kv::When::kEqual : kv::When::kAbsent,
-                      .expected = stored.value};
-    ABSL_ASSIGN_OR_RETURN(const kv::Result swap, courier_.Call({{put, kv::RaiseFloor()}}));
-    if (!swap.applied) return absl::AbortedError("another process has come between; try again");
+    ABSL_ASSIGN_OR_RETURN(const bool swapped, courier_.Swap(key, stored, next.Encode()));
+    if (!swapped) return absl::AbortedError("another process has come between; try again");
   }
   if (!writer.as_standby() || writer.epoch() == 0) return absl::OkStatus();
   return Hold(FromUnixMillis(writer.passed_ms()), 1);
@@ -174,7 +161,7 @@ absl::StatusOr<Time> Standby::CheckWriter(const v1::Writer& writer) {
                         courier_.Call({{kv::Get{WriterRecord::KeyOf(writer)}}}));
   const WriterRecord last = WriterRecord::Decode(stored.value);
   if (last.epoch == writer.epoch()) return last.writes_from;
-  return last.epoch > writer.epoch() ? Replaced(writer) : Incomplete(writer);
+  return last.epoch > writer.epoch() ? TakenOver(writer.feed()) : Incomplete(writer);
 }
 
 absl::Status Standby::Apply(const v1::Application& application) {
@@ -203,16 +190,8 @@ absl::Status Standby::Promote() {
       "this cluster is no standby; give --addr a node of the one that a feed writes to");
 }
 
-// A merge keeps the terms of the left region. So only one region at a time, from left to right, is
-// sure to reach all.
 absl::Status Standby::Hold(Time time, size_t regions_at_once) {
-  const std::string terms = storage::FeedTerms{.held_at = time}.Encode();
-  const auto hold = [&](const KeyRange& places) {
-    const KeyRange heads = kv::InClass(storage::kTermsClass, places);
-    return kv::Request{{kv::SetTerms{heads, terms}}};
-  };
-  return TourRegions(courier_.links(), regions_at_once, hold,
-                     [](const KeyRange&, kv::Request&) { return absl::OkStatus(); });
+  return SpreadTerms(courier_.links(), regions_at_once, {.held_at = time}).status();
 }
 
 }  // namespace ebbkv::changes

@@ -18,6 +18,7 @@
 #include "cli/output.h"
 #include "cli/session.h"
 #include "cli/stop_signals.h"
+#include "cli/with_cluster.h"
 #include "feed/feed.h"
 
 namespace ebbkv::cli {
@@ -28,26 +29,14 @@ struct FeedFlags : RangeFlags {
   std::string password;
 };
 
-struct FeedNameFlags : ToolFlags {
-  std::string name;
-};
-
-template <typename Response = v1::Empty>
-absl::StatusOr<Response> AskOfFeeds(const ToolFlags& flags, std::string_view method,
-                                    const rpc::Message& request) {
-  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
-  ABSL_ASSIGN_OR_RETURN(const auto cluster, bulk::Cluster::Open(*connection));
-  return cluster->Ask<Response>(method, request);
-}
-
 absl::Status FollowFeed(const FeedFlags& flags, const absl::Notification& stop) {
   feed::Options options = flags.feed;
   ABSL_ASSIGN_OR_RETURN(options.prefix, Typed(flags.prefix.value_or(""), flags));
   if (!flags.password.empty()) options.to.url.password = flags.password;
-  ABSL_ASSIGN_OR_RETURN(const auto connection, Connect(flags));
-  ABSL_ASSIGN_OR_RETURN(const auto cluster, bulk::Cluster::Open(*connection));
-  return feed::RunFeed(options, *cluster, flags.node, stop,
-                       [](std::string_view line) { absl::FPrintF(stderr, "%s\n", line); });
+  return WithCluster(flags, [&](bulk::Cluster& cluster) {
+    return feed::RunFeed(options, cluster, flags.node, stop,
+                         [](std::string_view line) { absl::FPrintF(stderr, "%s\n", line); });
+  });
 }
 
 absl::Status RunFeed(const FeedFlags& flags) {
@@ -65,7 +54,7 @@ absl::Status RunFeed(const FeedFlags& flags) {
 
 absl::Status ListFeeds(const ToolFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(const auto list,
-                        AskOfFeeds<v1::FeedList>(flags, "Feeds/List", v1::Empty()));
+                        AskCluster<v1::FeedList>(flags, "Feeds/List", v1::Empty()));
   if (flags.json) return Print(admin::FeedsToJson(list));
   const Time now = FromUnixMillis(list.now_ms());
   std::vector<TableRow> rows = {
@@ -81,27 +70,25 @@ absl::Status ListFeeds(const ToolFlags& flags) {
   return PrintTable(rows);
 }
 
-absl::Status ChangeFeed(const FeedNameFlags& flags, std::string_view method, bool paused) {
+absl::Status ChangeFeed(const NameFlags& flags, std::string_view method, bool paused) {
   v1::Feed feed;
   feed.set_name(flags.name);
   feed.set_paused(paused);
   ABSL_RETURN_IF_ERROR(changes::CheckName(flags.name));
-  ABSL_RETURN_IF_ERROR(AskOfFeeds(flags, method, feed).status());
+  ABSL_RETURN_IF_ERROR(AskCluster(flags, method, feed).status());
   return PrintOk(flags);
 }
 
-absl::Status PauseFeed(const FeedNameFlags& flags) {
+absl::Status PauseFeed(const NameFlags& flags) {
   return ChangeFeed(flags, "Feeds/SetPaused", true);
 }
-absl::Status ResumeFeed(const FeedNameFlags& flags) {
+absl::Status ResumeFeed(const NameFlags& flags) {
   return ChangeFeed(flags, "Feeds/SetPaused", false);
 }
-absl::Status RemoveFeed(const FeedNameFlags& flags) {
-  return ChangeFeed(flags, "Feeds/Remove", false);
-}
+absl::Status RemoveFeed(const NameFlags& flags) { return ChangeFeed(flags, "Feeds/Remove", false); }
 
 absl::Status PromoteStandby(const ToolFlags& flags) {
-  ABSL_RETURN_IF_ERROR(AskOfFeeds(flags, "Standby/Promote", v1::Empty()).status());
+  ABSL_RETURN_IF_ERROR(AskCluster(flags, "Standby/Promote", v1::Empty()).status());
   return PrintOk(flags);
 }
 
@@ -160,14 +147,11 @@ void AddFeedCommands(CLI::App& parent, Action& chosen) {
   app.require_subcommand(0, 1);
   const auto list = AddCommand(app, chosen, "list", "Show the feeds and their lag", ListFeeds);
   AddNodeFlags(list.app, list.flags);
-  const auto add_change = [&, &app = app](const char* verb, const char* help, auto* run) {
-    const auto change = AddCommand(app, chosen, verb, help, run);
-    change.app.add_option("name,--name", change.flags.name, "The feed")->required();
-    AddNodeFlags(change.app, change.flags);
-  };
-  add_change("pause", "Send nothing for now, and keep its history", PauseFeed);
-  add_change("resume", "Go on after a pause", ResumeFeed);
-  add_change("remove", "End a feed, and let its history go", RemoveFeed);
+  AddNamedCommand(app, chosen, "The feed", "pause", "Send nothing for now, and keep its history",
+                  PauseFeed);
+  AddNamedCommand(app, chosen, "The feed", "resume", "Go on after a pause", ResumeFeed);
+  AddNamedCommand(app, chosen, "The feed", "remove", "End a feed, and let its history go",
+                  RemoveFeed);
   const auto promote = AddCommand(
       app, chosen, "promote", "Make the standby at --addr go by its own clock, and refuse its feed",
       PromoteStandby);
