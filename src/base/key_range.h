@@ -42,6 +42,13 @@ struct KeyRange {
       end = key;
     }
   }
+  void ResumeAfter(const KeyRange& covered, Direction direction) {
+    if (direction == Direction::kForward) {
+      begin = covered.end;
+    } else {
+      end = covered.begin;
+    }
+  }
 };
 
 // The first key after `key`.

@@ -44,15 +44,6 @@ void Aim(const KeyRange& range, kvrpcpb::RawScanRequest& request) {
   request.set_end_key(request.reverse() ? range.begin : range.end);
 }
 
-// Takes `part`, where a walk has started, off `range`.
-void Pass(const KeyRange& part, Direction direction, KeyRange& range) {
-  if (direction == Direction::kForward) {
-    range.begin = part.end;
-  } else {
-    range.end = part.begin;
-  }
-}
-
 }  // namespace
 
 Span Span::WithPrefix(std::string prefix) {
@@ -166,7 +157,7 @@ absl::Status RawKv::Scan(const ScanOptions& options, PairVisitor visit) const {
     }
     wanted -= page.kvs_size();
     if (std::cmp_less(page.kvs_size(), request.limit()) && !page.had_enough()) {
-      Pass(part, options.direction, range);
+      range.ResumeAfter(part, options.direction);
     } else {
       range.ResumeAfter(page.kvs().rbegin()->key(), options.direction);
     }

@@ -21,14 +21,6 @@ using kv::Result;
 // For one brief scan.
 constexpr int kMaxBriefRegions = 16;
 
-void RemovePiece(const KeyRange& piece, Direction direction, KeyRange& range) {
-  if (direction == Direction::kForward) {
-    range.begin = piece.end;
-  } else {
-    range.end = piece.begin;
-  }
-}
-
 // A scan, through one region after another.
 class ScanAcross : public std::enable_shared_from_this<ScanAcross> {
  public:
@@ -43,7 +35,7 @@ class ScanAcross : public std::enable_shared_from_this<ScanAcross> {
   void ScanPiece() {
     kv::Scan scan = rest_;
     scan.range = atlas_.FirstPiece(rest_.range, rest_.direction);
-    RemovePiece(scan.range, rest_.direction, rest_.range);
+    rest_.range.ResumeAfter(scan.range, rest_.direction);
     part_ = {.commands = {std::move(scan)}, .divisible = true};
     gateway_.Submit({&part_, 1}, [self = shared_from_this()](size_t) { self->OnScanned(); });
   }

@@ -5,6 +5,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "base/scheduling.h"
 #include "base/units.h"
 
 namespace ebbkv::kv {
@@ -83,7 +84,10 @@ void Node::StartUpkeep() {
   const auto every = [&](Millis period, const char* name, std::function<void()> task) {
     upkeep_.push_back(std::make_unique<PeriodicThread>(name, period, std::move(task)));
   };
-  every(reclaimer_.period(), "ebbkv-reclaim", [this] { RunDueJobs(); });
+  every(reclaimer_.period(), "ebbkv-reclaim", [this] {
+    LetOthersInterruptThisThread();
+    RunDueJobs();
+  });
   every(seconds(1), "ebbkv-monitor", [this] {
     reclaimer_.TendDisk();
     LogProblems();

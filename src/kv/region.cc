@@ -92,14 +92,15 @@ bool Region::TryPointReads(std::span<Request> requests) {
   const auto moment = [&]() -> Moment& {
     return taken ? *taken : taken.emplace(time_.Now(), floor, held_at);
   };
-  const absl::Status status = store_.Read(keys, [&](size_t index, const storage::Record& record) {
-    if (!moment().IsLive(record.deadline)) return;
-    Result& result = *targets[index].result;
-    result.found = true;
-    result.number = std::ssize(record.value);
-    result.deadline = record.deadline;
-    if (targets[index].with_value) result.value = record.value;
-  });
+  const absl::Status status =
+      store_.ReadCached(keys, [&](size_t index, const storage::Record& record) {
+        if (!moment().IsLive(record.deadline)) return;
+        Result& result = *targets[index].result;
+        result.found = true;
+        result.number = std::ssize(record.value);
+        result.deadline = record.deadline;
+        if (targets[index].with_value) result.value = record.value;
+      });
   for (Request& request : requests) request.now = moment().judged_at();
   // Through the log, keys are read one by one, so an error reaches only the request that it
   // concerns.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "absl/synchronization/notification.h"
+#include "base/cork.h"
 #include "base/thread_pool.h"
 #include "kv/log.h"
 #include "storage/store.h"
@@ -22,10 +23,7 @@ class WalLog final : public Log {
   int64_t max_write_bytes() const override { return kMaxTransferBytes; }
 
   void RequestTurn(Proposer& proposer) override {
-    writer_.Run([this, &proposer] {
-      const auto entry = proposer.Propose();
-      proposer.Settle(entry ? store_.Apply(*entry) : absl::OkStatus());
-    });
+    Cork::Defer([this, &proposer] { writer_.Run([this, &proposer] { TakeTurn(proposer); }); });
   }
 
   // Waits for the turn under way. Later ones admit nothing, so it never writes again.
@@ -39,6 +37,11 @@ class WalLog final : public Log {
   }
 
  private:
+  void TakeTurn(Proposer& proposer) {
+    const auto entry = proposer.Propose();
+    proposer.Settle(entry ? store_.Apply(*entry) : absl::OkStatus());
+  }
+
   storage::Store& store_;
   bool closed_ = false;  // Belongs to the writer.
   ThreadPool writer_{"ebbkv-log", 1};

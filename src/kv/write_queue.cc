@@ -5,6 +5,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "base/cork.h"
 #include "base/units.h"
 #include "kv/evaluate.h"
 
@@ -279,6 +280,7 @@ void WriteQueue::Settle(const absl::Status& outcome) {
   if (wants_turn) log_.RequestTurn(*this);
 
   // The queue may be destroyed as soon as the last batch is done.
+  const Cork cork;
   for (Batch& batch : settled) {
     for (Request& request : batch.requests) {
       // One that failed by itself may have been moved from, and must not be sent again.

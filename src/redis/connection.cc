@@ -1,7 +1,6 @@
 #include "redis/connection.h"
 
 #include <asio/executor_work_guard.hpp>
-#include <asio/post.hpp>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -26,12 +25,13 @@ Client Identify(const Socket& socket, Service& service) {
 
 }  // namespace
 
-Connection::Connection(Socket socket, Service& service, Counters& counters, Set& open)
+Connection::Connection(Socket socket, Service& service, Counters& counters, Set& open, Inbox& inbox)
     : wire_(std::move(socket), service.options.tls),
       timer_(wire_.socket().get_executor()),
       service_(service),
       counters_(counters),
       open_(open),
+      inbox_(inbox),
       session_(service, counters, Identify(wire_.socket(), service)),
       input_(std::make_unique_for_overwrite<char[]>(kInputBytes)) {
   open_.insert(this);
@@ -90,7 +90,8 @@ void Connection::Submit(std::span<kv::Request> batch) {
       self->OnAnswered(count);
       return;
     }
-    asio::post(work.get_executor(), [self = std::move(self), count] {
+    Inbox& inbox = self->inbox_;
+    inbox.Put([self = std::move(self), work = std::move(work), count] {
       self->OnAnswered(count);
       self->Pump();
     });

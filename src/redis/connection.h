@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_set.h"
+#include "redis/inbox.h"
 #include "redis/service.h"
 #include "redis/session.h"
 #include "redis/wire.h"
@@ -23,7 +24,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using Set = absl::flat_hash_set<Connection*>;
 
   // It is in `open` while it lives, and has been counted in `service.connections`.
-  Connection(Socket socket, Service& service, Counters& counters, Set& open);
+  Connection(Socket socket, Service& service, Counters& counters, Set& open, Inbox& inbox);
   ~Connection();
 
   void Start() { Pump(); }
@@ -50,6 +51,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Service& service_;
   Counters& counters_;
   Set& open_;
+  Inbox& inbox_;
   Session session_;
 
   std::unique_ptr<char[]> input_;

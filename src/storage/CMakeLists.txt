@@ -1,7 +1,7 @@
 ebbkv_layer(storage
   audit.cc census.cc compaction_job.cc data_dir.cc digest.cc disk_guard.cc engine.cc
   expiry_histogram.cc estimate.cc feed_terms.cc floor_file.cc inflow.cc journal.cc keyspace_tally.cc
-  range_copy.cc range_floors.cc reclaim_plan.cc reclaimer.cc
+  range_copy.cc range_floors.cc reclaim_plan.cc reclaimer.cc record_cache.cc
   rocks_hooks.cc safe_point.cc staged_table.cc store.cc store_reads.cc store_view.cc
   table_file.cc table_set.cc table_summary.cc
   unflushed_writes.cc version_source.cc write_timeline.cc)

@@ -7,11 +7,13 @@
 #include <rocksdb/table.h>
 
 #include <algorithm>
+#include <bit>
 #include <thread>
 #include <utility>
 
 #include "absl/status/status_macros.h"
 #include "storage/compaction_job.h"
+#include "storage/record_cache.h"
 #include "storage/rocks_hooks.h"
 #include "storage/rocks_status.h"
 
@@ -19,6 +21,7 @@ namespace ebbkv::storage {
 namespace {
 
 constexpr const char* kMetaFamily = "meta";
+constexpr int64_t kMemoryPerCacheSlot = 4 * kKiB;
 
 rocksdb::CompressionType ToRocks(Compression compression) {
   switch (compression) {
@@ -74,8 +77,17 @@ rocksdb::BlockBasedTableOptions TableLayout() {
 }
 
 // Of the memory budget, a quarter goes to memtables and five eighths to the block cache, which
-// also holds indexes and filters. The rest is left for requests and compactions.
-rocksdb::ColumnFamilyOptions DataOptions(const Options& options, EngineState& state) {
+// also holds indexes, filters and single records. The rest is left for requests and compactions.
+std::shared_ptr<rocksdb::Cache> NewBlockCache(int64_t memory_bytes) {
+  rocksdb::HyperClockCacheOptions cache(memory_bytes / 8 * 5);
+  cache.num_shard_bits = memory_bytes < kGiB ? 0 : 2;  // Each must hold the largest value.
+  cache.min_avg_entry_charge = 128;                    // For small records.
+  return cache.MakeSharedCache();
+}
+
+rocksdb::ColumnFamilyOptions DataOptions(const Options& options,
+                                         std::shared_ptr<rocksdb::Cache> cache,
+                                         EngineState& state) {
   rocksdb::ColumnFamilyOptions data = TableOptions(options.compression, state);
   data.max_write_buffer_number = 4;
   data.write_buffer_size = std::min(options.memory_bytes / 16, 256 * kMiB);
@@ -89,10 +101,8 @@ rocksdb::ColumnFamilyOptions DataOptions(const Options& options, EngineState& st
   data.ttl = 0;
   data.periodic_compaction_seconds = 0;
 
-  rocksdb::HyperClockCacheOptions cache(options.memory_bytes / 8 * 5);
-  cache.num_shard_bits = options.memory_bytes < kGiB ? 0 : 2;  // Each must hold the largest value.
   rocksdb::BlockBasedTableOptions table = TableLayout();
-  table.block_cache = cache.MakeSharedCache();
+  table.block_cache = std::move(cache);
   table.cache_index_and_filter_blocks = true;
   table.pin_l0_filter_and_index_blocks_in_cache = true;
   data.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
@@ -183,9 +193,12 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::string& path,
     // Notices a file that lacks its end, though the next is there.
     db.track_and_verify_wals = true;
   }
+  const auto cache = NewBlockCache(options.memory_bytes);
+  engine->records_ = std::make_unique<RecordCache>(
+      cache, std::bit_floor<size_t>(options.memory_bytes / kMemoryPerCacheSlot));
   const rocksdb::Status opened =
       rocksdb::DB::Open(db, path,
-                        {{rocksdb::kDefaultColumnFamilyName, DataOptions(options, state)},
+                        {{rocksdb::kDefaultColumnFamilyName, DataOptions(options, cache, state)},
                          {kMetaFamily, MetaOptions()}},
                         &engine->families_, &engine->db_);
   if (opened.IsCorruption() && !options.accept_wal_damage) {
@@ -207,6 +220,13 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::OpenReadOnly(const std::string& 
       db, path, {{rocksdb::kDefaultColumnFamilyName, {}}, {kMetaFamily, MetaOptions()}},
       &engine->families_, &engine->db_)));
   return engine;
+}
+
+absl::Status Engine::Ingest(const std::vector<std::string>& tables) {
+  const RecordCache::Upheaval upheaval(*records_);
+  rocksdb::IngestExternalFileOptions options;
+  options.link_files = true;
+  return FromRocks(db_->IngestExternalFile(data(), tables, options));
 }
 
 absl::StatusOr<std::string> Engine::ReadMeta(std::string_view key) const {

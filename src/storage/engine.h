@@ -25,6 +25,8 @@ class WalFilter;
 
 namespace ebbkv::storage {
 
+class RecordCache;
+
 // The keys of the `meta` column family.
 inline constexpr std::string_view kFloorKey = "floor";
 inline constexpr std::string_view kTimelineKey = "timeline";
@@ -88,6 +90,11 @@ class Engine {
   rocksdb::ColumnFamilyHandle* data() const { return families_[0]; }
   rocksdb::ColumnFamilyHandle* meta() const { return families_[1]; }
   EngineState& state() { return state_; }
+  // Every write to the data has to tell it. An engine that is read-only has none.
+  RecordCache& records() const { return *records_; }
+
+  // Links those files into the data, above all that is there.
+  absl::Status Ingest(const std::vector<std::string>& tables);
 
   // Does what `lazy_wal` does for an engine that was opened without it, at the price of a sync in
   // the write that fills a memtable.
@@ -102,6 +109,7 @@ class Engine {
   Engine();
 
   EngineState state_;
+  std::unique_ptr<RecordCache> records_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> families_;
 };

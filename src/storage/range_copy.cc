@@ -148,9 +148,7 @@ absl::Status Ingest(Store& store, const std::string& directory) {
     ABSL_RETURN_IF_ERROR(AddSamplesOf(path, store.env(), engine.db().GetLatestSequenceNumber() + 1,
                                       engine.state().sampled_keys));
   }
-  rocksdb::IngestExternalFileOptions options;
-  options.link_files = true;
-  ABSL_RETURN_IF_ERROR(FromRocks(engine.db().IngestExternalFile(engine.data(), paths, options)));
+  ABSL_RETURN_IF_ERROR(engine.Ingest(paths));
   return store.LoadFeedTerms();
 }
 

@@ -68,9 +68,7 @@ absl::Status StagedTable::Ingest(Time now) {
   ABSL_RETURN_IF_ERROR(AddSamplesOf(path_, store_.env(), engine.db().GetLatestSequenceNumber() + 1,
                                     engine.state().sampled_keys));
   store_.NoteIngest(now, record_bytes_, static_cast<int64_t>(file_bytes));
-  rocksdb::IngestExternalFileOptions options;
-  options.link_files = true;
-  return FromRocks(engine.db().IngestExternalFile(engine.data(), {path_}, options));
+  return engine.Ingest({path_});
 }
 
 }  // namespace ebbkv::storage

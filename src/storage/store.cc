@@ -13,6 +13,7 @@
 #include "absl/status/status_macros.h"
 #include "base/atomic_max.h"
 #include "storage/policy_record.h"
+#include "storage/record_cache.h"
 #include "storage/rocks_status.h"
 #include "storage/staged_table.h"
 
@@ -33,6 +34,20 @@ rocksdb::Status AddEffect(const Effect& effect, rocksdb::WriteBatch& batch) {
       return batch.DeleteRange(effect.key, effect.value);
   }
   std::unreachable();
+}
+
+absl::Status Commit(Engine& engine, const Entry& entry, rocksdb::WriteBatch& batch, bool sync) {
+  RecordCache& records = engine.records();
+  std::optional<RecordCache::Upheaval> upheaval;
+  for (const Effect& effect : entry.effects) {
+    records.BeginWrite(effect.key);
+    if (effect.kind == Effect::Kind::kDeleteRange && !upheaval) upheaval.emplace(records);
+  }
+  rocksdb::WriteOptions options;
+  options.sync = sync;
+  const rocksdb::Status status = engine.db().Write(options, &batch);
+  records.EndWrite();
+  return FromRocks(status);
 }
 
 }  // namespace
@@ -169,9 +184,7 @@ absl::Status Store::Write(const Entry& entry, Stamp stamp, std::span<const MetaC
   AppendBigEndian(floor, stamp.bits());
   ABSL_RETURN_IF_ERROR(put_meta(kFloorKey, floor));
 
-  rocksdb::WriteOptions write;
-  write.sync = sync;
-  if (const absl::Status status = FromRocks(db.Write(write, &batch)); !status.ok()) {
+  if (const absl::Status status = Commit(*engine_, entry, batch, sync); !status.ok()) {
     floor_limit_ = entry.valid_until;
     engine_->state().set_failure(status);
     return {status.code(), absl::StrCat(status.message(), "; the write may or may not be kept")};

@@ -69,6 +69,9 @@ class Store {
   // Reads all `keys` as of one moment, and then visits, in order, those that have a record.
   // OutOfRange, before any visit, if they come to more than kMaxReadBytes.
   absl::Status Read(std::span<const std::string_view> keys, ReadVisitor visit) const;
+  // The same, for keys that may be read again before they are written. It uses a cache, and so may
+  // give an expired record that a compaction has dropped.
+  absl::Status ReadCached(std::span<const std::string_view> keys, ReadVisitor visit) const;
 
   // Visits records in key order until `visit` returns false or a few milliseconds of work are
   // done, so that no reader keeps replaced tables on disk. Narrows `range` to what it has not

@@ -5,7 +5,9 @@
 #include <chrono>
 
 #include "absl/container/fixed_array.h"
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status_macros.h"
+#include "storage/record_cache.h"
 #include "storage/rocks_status.h"
 #include "storage/store.h"
 
@@ -17,39 +19,79 @@ constexpr int kMaxWalkRecords = 16'384;
 constexpr int kMaxWalkTombstonesInARow = 16'384;
 constexpr Millis kMaxWalkTime{10};
 
-absl::Status Visit(size_t index, const rocksdb::Status& status, const rocksdb::Slice& value,
-                   Store::ReadVisitor visit) {
-  if (status.IsNotFound()) return absl::OkStatus();
-  if (!status.ok()) return FromRocks(status);
-  const auto record = Record::Decode(value.ToStringView());
+constexpr size_t kInlineKeys = 32;
+
+absl::Status Visit(size_t index, std::string_view encoded, Store::ReadVisitor visit) {
+  const auto record = Record::Decode(encoded);
   if (!record) return BadRecord();
   visit(index, *record);
   return absl::OkStatus();
 }
 
+// What RocksDB had under some keys at one moment.
+class Fetched {
+ public:
+  Fetched(const Engine& engine, std::span<const std::string_view> keys)
+      : values_(keys.size()), statuses_(keys.size()) {
+    if (keys.empty()) return;
+    rocksdb::ReadOptions options;
+    if (keys.size() == 1) {
+      statuses_[0] = engine.db().Get(options, engine.data(), keys[0], values_.data());
+      return;
+    }
+    const absl::FixedArray<rocksdb::Slice, kInlineKeys> slices(keys.begin(), keys.end());
+    options.value_size_soft_limit = Store::kMaxReadBytes;
+    engine.db().MultiGet(options, engine.data(), keys.size(), slices.data(), values_.data(),
+                         statuses_.data());
+  }
+
+  absl::Status status() const {
+    for (const rocksdb::Status& status : statuses_) {
+      if (status.IsAborted())
+        return absl::OutOfRangeError("the values are too large to read at once");
+      if (!status.ok() && !status.IsNotFound()) return FromRocks(status);
+    }
+    return absl::OkStatus();
+  }
+
+  std::optional<std::string_view> Find(size_t index) const {
+    return statuses_[index].ok() ? std::optional(values_[index].ToStringView()) : std::nullopt;
+  }
+
+ private:
+  absl::FixedArray<rocksdb::PinnableSlice, kInlineKeys> values_;
+  absl::FixedArray<rocksdb::Status, kInlineKeys> statuses_;
+};
+
 }  // namespace
 
 absl::Status Store::Read(std::span<const std::string_view> keys, ReadVisitor visit) const {
-  if (keys.empty()) return absl::OkStatus();
-  rocksdb::ReadOptions options;
-  if (keys.size() == 1) {
-    rocksdb::PinnableSlice value;
-    const rocksdb::Status status = engine_->db().Get(options, engine_->data(), keys[0], &value);
-    return Visit(0, status, value, visit);
-  }
-
-  constexpr size_t kInline = 32;
-  const absl::FixedArray<rocksdb::Slice, kInline> slices(keys.begin(), keys.end());
-  absl::FixedArray<rocksdb::PinnableSlice, kInline> values(keys.size());
-  absl::FixedArray<rocksdb::Status, kInline> statuses(keys.size());
-  options.value_size_soft_limit = kMaxReadBytes;
-  engine_->db().MultiGet(options, engine_->data(), keys.size(), slices.data(), values.data(),
-                         statuses.data());
-  if (std::ranges::any_of(statuses, &rocksdb::Status::IsAborted)) {
-    return absl::OutOfRangeError("the values are too large to read at once");
-  }
+  const Fetched fetched(*engine_, keys);
+  ABSL_RETURN_IF_ERROR(fetched.status());
   for (size_t i = 0; i < keys.size(); ++i) {
-    ABSL_RETURN_IF_ERROR(Visit(i, statuses[i], values[i], visit));
+    if (const auto record = fetched.Find(i)) ABSL_RETURN_IF_ERROR(Visit(i, *record, visit));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Store::ReadCached(std::span<const std::string_view> keys, ReadVisitor visit) const {
+  RecordCache::Lookup cached(engine_->records(), keys);
+  absl::InlinedVector<std::string_view, kInlineKeys> missing;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (!cached.Find(i)) missing.push_back(keys[i]);
+  }
+  const Fetched fetched(*engine_, missing);
+  ABSL_RETURN_IF_ERROR(fetched.status());
+  // Otherwise the two parts would be of different moments.
+  if (keys.size() > 1 && !cached.IsCurrent()) return Read(keys, visit);
+
+  for (size_t i = 0, next = 0; i < keys.size(); ++i) {
+    std::optional<std::string_view> record = cached.Find(i);
+    if (!record) {
+      record = fetched.Find(next++);
+      if (record) cached.Keep(i, *record);
+    }
+    if (record) ABSL_RETURN_IF_ERROR(Visit(i, *record, visit));
   }
   return absl::OkStatus();
 }

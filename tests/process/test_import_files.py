@@ -45,6 +45,7 @@ def test_it_replaces_its_own_keys_and_leaves_the_others(tools, client):
     assert (
         client.pipeline([["SET", key, "before", "EX", 500] for key in ("a", "aa", "b")]) == [OK] * 3
     )
+    assert client.call("MGET", "a", "b") == [b"before"] * 2  # So they are cached.
     assert "Imported 2 keys" in tools.text("import", "-", stdin=CLEAN)
     assert client.call("MGET", "a", "aa", "b") == [b"1", b"before", b"x,\ny"]
     assert (client.call("PEXPIRETIME", "a"), client.call("TTL", "b")) == (FAR_MS, -1)
