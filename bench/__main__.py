@@ -14,11 +14,13 @@ from pathlib import Path
 
 from bench import (
     cluster_speed,
+    disturbance,
     elections,
     failover,
     feeds,
     idle,
     importing,
+    large,
     latency,
     machine,
     reclaim,
@@ -38,7 +40,9 @@ from bench.settings import ROOT, BenchError, Settings, progress
 
 PARTS: dict[str, Callable[[Settings], Section]] = {
     "speed": speed.measure,
+    "large": large.measure,
     "reclaim": reclaim.measure,
+    "disturbance": disturbance.measure,
     "steady": steady.measure,
     "latency": latency.measure,
     "ycsb": ycsb.measure,
@@ -115,7 +119,7 @@ def parse_arguments() -> argparse.Namespace:
         "--rounds",
         type=count,
         default=5,
-        help="turns per server, also for transfers, feed, sync and index (5)",
+        help="turns per server, also for large, disturbance, transfers, feed, sync and index (5)",
     )
     add("--valkey-io-threads", type=count, metavar="N", help="use this count, without trials")
 
@@ -175,10 +179,11 @@ def describe_run(settings: Settings, parts: list[str]) -> dict[str, str]:
         "Machine": machine.describe(settings.scratch),
     }
     servers = {"speed": settings.servers, "reclaim": settings.servers, "ycsb": ["ebbkv", "kvrocks"]}
+    servers["large"] = servers["ycsb"]
     used = {server for part in parts for server in servers.get(part, ["ebbkv"])}
     for name, kind in SERVERS.items():
         if name in used:
-            facts[kind.name] = run([kind.program(), "--version"]).partition(" sha=")[0].strip()
+            facts[kind.name] = run([kind.program(), "--version"]).splitlines()[0].split(" sha=")[0]
     if {"cluster", "transfers", "failover"} & set(parts):
         facts[Etcd.name] = run([Etcd.program(), "--version"]).splitlines()[0]
     return facts

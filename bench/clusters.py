@@ -1,6 +1,5 @@
 """Three nodes of EbbKV or of etcd, which sync each write, behind one interface."""
 
-import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
@@ -8,14 +7,12 @@ from contextlib import ExitStack
 from typing import Any, ClassVar, Self
 
 from bench.etcd import Etcd
-from bench.process import PATIENCE_SECONDS, wait_for
+from bench.process import PATIENCE_SECONDS, wait_for, wait_until_quiet
 from bench.resp import Client
 from bench.servers import EbbKV, Server, free_ports
 from bench.settings import HOST, Settings
 
 NODES = 3
-QUIET_SECONDS = 0.2
-QUIET_CORES = 0.2
 
 
 class Cluster[Node: Server](ABC):
@@ -65,14 +62,8 @@ class Cluster[Node: Server](ABC):
         return sum(node.process.cpu_seconds() for node in self.nodes)
 
     def wait_until_quiet(self) -> None:
-        """Lets flushes and compactions end. Pausing the nodes would start elections."""
-
-        def is_quiet() -> bool:
-            before = self.cpu_seconds()
-            time.sleep(QUIET_SECONDS)
-            return self.cpu_seconds() - before < QUIET_CORES * QUIET_SECONDS
-
-        wait_for(is_quiet, f"{self.name} to fall quiet")
+        """In place of pausing the nodes, which would start elections."""
+        wait_until_quiet(self.cpu_seconds, self.name)
 
 
 class EbbKVCluster(Cluster[EbbKV]):

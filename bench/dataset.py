@@ -19,6 +19,11 @@ def scattered_key(number: int) -> bytes:
     return b"key:%020d" % (number * 0x9E3779B97F4A7C15 % 2**64)
 
 
+def shuffled(number: int, count: int) -> int:
+    """Maps the numbers below `count` onto themselves, as it shares no factor with this prime."""
+    return number * 2_654_435_761 % count
+
+
 def value_of(key: bytes, size: int) -> bytes:
     """Random bytes, which no compression can shrink."""
     return hashlib.shake_128(key).digest(size)

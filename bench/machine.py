@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -31,6 +32,14 @@ def allocated_bytes(directory: Path) -> int:
             with suppress(FileNotFoundError):  # A compaction has just deleted it.
                 total += (parent / name).lstat().st_blocks * 512
     return total
+
+
+def read_through(directory: Path) -> None:
+    """Brings its files into the kernel's cache."""
+    with Path(os.devnull).open("wb") as sink:
+        for path in filter(Path.is_file, directory.rglob("*")):
+            with path.open("rb") as file:
+                shutil.copyfileobj(file, sink, 1 << 20)
 
 
 def file_system(directory: Path) -> str:

@@ -11,6 +11,8 @@ from pathlib import Path
 from bench.settings import BenchError
 
 PATIENCE_SECONDS = 60
+QUIET_SECONDS = 0.2
+QUIET_CORES = 0.2
 
 
 class Process:
@@ -60,6 +62,14 @@ class Process:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE")
 
+    def peak_resident_bytes(self) -> int:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+    def wait_until_quiet(self) -> None:
+        time.sleep(2)  # EbbKV looks for work once a second.
+        wait_until_quiet(self.cpu_seconds, self._name)
+
     def written_bytes(self) -> int:
         """Everything written to files, logs included, by it and by children that have finished."""
         lines = Path(f"/proc/{self.pid}/io").read_text().splitlines()
@@ -82,6 +92,17 @@ def wait_for[T](find: Callable[[], T | None], what: str) -> T:
             raise BenchError(f"waited {PATIENCE_SECONDS} s in vain for {what}")
         time.sleep(0.05)
     return found
+
+
+def wait_until_quiet(cpu_seconds: Callable[[], float], who: str) -> None:
+    """Lets flushes and compactions end."""
+
+    def is_quiet() -> bool:
+        before = cpu_seconds()
+        time.sleep(QUIET_SECONDS)
+        return cpu_seconds() - before < QUIET_CORES * QUIET_SECONDS
+
+    wait_for(is_quiet, f"{who} to fall quiet")
 
 
 def sleep_until(unix_time: float) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from bench import dataset
 from bench.machine import allocated_bytes
 from bench.process import sleep_until
-from bench.report import Row, Section, Target, mib, times
+from bench.report import Chart, Row, Section, Target, mib, times
 from bench.resp import Command
 from bench.servers import EbbKV, Kvrocks, Peer, Server, Valkey
 from bench.settings import MIB, Settings, progress
@@ -71,7 +71,9 @@ def measure(settings: Settings) -> Section:
         "compactions (tables), or all that the process wrote, its log of writes included."
     )
     targets = [_target(outcome) for outcome in outcomes if outcome.server == EbbKV.name]
-    return Section("Reclaim", method, [list(map(_row, outcomes))], targets, outcomes)
+    bars = {outcome.server: outcome.disk_bytes / outcome.live_bytes for outcome in outcomes}
+    chart = Chart("Disk over live bytes", bars)
+    return Section("Reclaim", method, [list(map(_row, outcomes))], targets, outcomes, chart)
 
 
 def _writes(count: int, ttl: int) -> Iterator[Command]:

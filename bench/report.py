@@ -1,5 +1,7 @@
 """Results, and their form in Markdown."""
 
+import json
+import math
 from dataclasses import dataclass
 from statistics import median
 
@@ -16,6 +18,22 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Chart:
+    unit: str
+    bars: dict[str, float]
+
+    def mermaid(self) -> str:
+        lines = [
+            f'%%{{init: {{"xyChart": {{"height": {80 + 28 * len(self.bars)}}}}}}}%%',
+            "xychart-beta horizontal",
+            f"  x-axis {json.dumps(list(self.bars))}",
+            f'  y-axis "{self.unit}" 0 --> {math.ceil(max(self.bars.values()))}',
+            f"  bar {[round(value, 2) for value in self.bars.values()]}",
+        ]
+        return "\n".join(["```mermaid", *lines, "```"])
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     method: str
@@ -23,6 +41,7 @@ class Section:
     targets: list[Target]
     # The unrounded numbers behind the tables, for the JSON file.
     measurements: object
+    chart: Chart | None = None
 
     def markdown(self) -> str:
         targets = [
@@ -30,7 +49,8 @@ class Section:
             for t in self.targets
         ]
         tables = [table(rows) for rows in [*self.tables, targets] if rows]
-        return "\n\n".join([f"## {self.title}", self.method, *tables])
+        charts = [self.chart.mermaid()] if self.chart else []
+        return "\n\n".join([f"## {self.title}", self.method, *charts, *tables])
 
 
 def rate_target(

@@ -8,7 +8,7 @@ import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -40,11 +40,13 @@ class Server(ABC):
         workers: int | None = None,
         flags: Sequence[str] = (),
         copy_of: Path | None = None,
+        memory_mib: int = MEMORY_MIB,
     ) -> None:
         self.settings = settings
         self.fsync = fsync
         self.workers = workers
         self.flags = flags
+        self.memory_mib = memory_mib
         self.port = 0
         self.home = Path(tempfile.mkdtemp(dir=settings.scratch))
         self.data = self.home / "data"
@@ -112,7 +114,12 @@ class EbbKV(Server):
             *("--redis-addr", f"{HOST}:0", "--http-addr", f"{HOST}:0"),
             # After a restart, the other nodes of a cluster look for it where it was.
             *("--grpc-addr", f"{HOST}:{self.grpc_port}"),
-            *("--sync", "always" if self.fsync else "everysec", "--memory", f"{MEMORY_MIB}MiB"),
+            *(
+                "--sync",
+                "always" if self.fsync else "everysec",
+                "--memory",
+                f"{self.memory_mib}MiB",
+            ),
             *self.settings.ebbkv_flags,
         ]
 
@@ -126,12 +133,14 @@ class EbbKV(Server):
         self.port, self.http_port, self.grpc_port = ports["redis"], ports["http"], ports["grpc"]
         return True
 
+    def status(self) -> Any:
+        with closing(HTTPConnection(HOST, self.http_port, timeout=PATIENCE_SECONDS)) as connection:
+            connection.request("GET", "/status")
+            return json.load(connection.getresponse())
+
     def write_amplification(self) -> float:
         """Bytes of flushes and compactions per byte that clients wrote, since the start."""
-        connection = HTTPConnection(HOST, self.http_port, timeout=PATIENCE_SECONDS)
-        connection.request("GET", "/status")
-        written = json.load(connection.getresponse())["written"]
-        connection.close()
+        written = self.status()["written"]
         return float((written["flush_bytes"] + written["compaction_bytes"]) / written["user_bytes"])
 
     def ask(self, *command: str) -> Any:
@@ -197,12 +206,13 @@ class Kvrocks(Peer):
         return machine.environment("kvrocks") / "kvrocks"
 
     def options(self) -> dict[str, object]:
-        memtables_mib = 4 * 64  # Its default number and size.
+        memtable_mib = self.memory_mib // 16  # It has four. For 1 GiB, this is its default.
         return {
             "workers": self.workers or 2,
             "log-dir": "stdout",
             "rocksdb.write_options.sync": "yes" if self.fsync else "no",
-            "rocksdb.block_cache_size": MEMORY_MIB - memtables_mib,
+            "rocksdb.write_buffer_size": memtable_mib,
+            "rocksdb.block_cache_size": self.memory_mib - 4 * memtable_mib,
             # As EbbKV does. valkey-benchmark repeats one value, so compressing saves much writing.
             "rocksdb.compression": "lz4",
             "rocksdb.compression_start_level": 0,
@@ -229,7 +239,7 @@ class Valkey(Peer):
             "appendonly": "yes",
             "appendfsync": "always" if self.fsync else "everysec",
             "save": "",
-            "maxmemory": f"{MEMORY_MIB}mb",
+            "maxmemory": f"{self.memory_mib}mb",
         }
 
 

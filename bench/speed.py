@@ -4,7 +4,7 @@ from statistics import median
 
 from bench import race
 from bench.race import Entrant, Result, Track, Workload
-from bench.report import Row, Section, Target, rate_target, times
+from bench.report import Chart, Row, Section, Target, rate_target, times
 from bench.servers import MEMORY_MIB, SERVERS, EbbKV, Kvrocks, Peer
 from bench.settings import Settings, progress
 
@@ -13,11 +13,11 @@ TRIAL_ROUNDS = 2
 TRIAL_SECONDS = 1
 
 WORKLOADS = {
-    "set": Workload("SET", target=1),
-    "set-pipelined": Workload("SET, pipelined", target=1.5, pipeline=PIPELINE),
-    "get": Workload("GET", target=1, reads=True),
-    "get-pipelined": Workload("GET, pipelined", target=1, reads=True, pipeline=PIPELINE),
-    "set-fsync": Workload("SET, fsynced", target=3, fsync=True),
+    "set": Workload("SET", target=1.3),
+    "set-pipelined": Workload("SET, pipelined", target=2.5, pipeline=PIPELINE),
+    "get": Workload("GET", target=1.3, reads=True),
+    "get-pipelined": Workload("GET, pipelined", target=2, reads=True, pipeline=PIPELINE),
+    "set-fsync": Workload("SET, fsynced", target=4, fsync=True),
 }
 
 
@@ -26,6 +26,7 @@ def measure(settings: Settings) -> Section:
     rows: list[Row] = []
     targets: list[Target] = []
     measurements = {}
+    bars = {}
     for name in settings.workloads:
         workload = WORKLOADS[name]
         entrants: list[Entrant] = []
@@ -43,8 +44,10 @@ def measure(settings: Settings) -> Section:
         rows += (_row(workload, result, ours) for result in results)
         if ours and kvrocks:
             targets.append(rate_target(workload.title, workload.target, ours.rates, kvrocks.rates))
+        bars |= {f"{workload.title}: {r.server}": r.per_second / 1000 for r in results}
         measurements[name] = {"trials": trials, "results": results}
-    return Section("Speed", _method(settings), [rows], targets, measurements)
+    chart = Chart("Thousands a second", bars)
+    return Section("Speed", _method(settings), [rows], targets, measurements, chart)
 
 
 def _best_workers(track: Track, workload: Workload, peer: type[Peer], log: list[Result]) -> int:

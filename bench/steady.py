@@ -22,6 +22,7 @@ RECORD_BYTES = len(dataset.scattered_key(0)) + VALUE_BYTES
 MIN_TTL, MAX_TTL = 10, 60
 TICKS_PER_SECOND = 20
 AUDITS = 4
+TARGET_AMPLIFICATION = 1.3
 SUBJECTS = {EbbKV.name: (), "EbbKV, filter alone": ("--no-reclaim",)}
 
 
@@ -115,7 +116,10 @@ def measure(settings: Settings) -> Section:
     audits = outcomes[0].audits
     always = all(audit.within_promise for audit in audits)
     held = Target("Every audit finds the promise held", _held(audits), always)
-    return Section("Steady writes", method, [list(map(_row, outcomes))], [held], outcomes)
+    ratio = outcomes[0].table_amplification / outcomes[1].table_amplification
+    goal = f"Write amplification of tables: at most {TARGET_AMPLIFICATION} x the filter alone"
+    targets = [held, Target(goal, times(ratio), ratio <= TARGET_AMPLIFICATION)]
+    return Section("Steady writes", method, [list(map(_row, outcomes))], targets, outcomes)
 
 
 def _observe(writers: dict[str, Writer], seconds: int) -> list[Outcome]:
