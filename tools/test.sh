@@ -37,8 +37,8 @@ cmd_races() {
 }
 
 run_program_suites() {
-  run_pytest python tests/process tests/tooling tests/differential tests/monitoring
-  run_pytest deploy tests/deploy
+  run_pytest python tests/process tests/tooling tests/docs tests/differential tests/monitoring
+  run_pytest deploy tests/deploy/test_ansible.py
 }
 
 run_peer_suites() {
@@ -47,6 +47,7 @@ run_peer_suites() {
   run_pytest python tests/sync tests/hudi
   in_java package
   run_fault_tests
+  run_pytest deploy tests/deploy --ignore tests/deploy/test_ansible.py
 }
 
 # in_two_lanes FIRST SECOND: runs both at once, as they mostly wait, and prints one after the other.
@@ -68,7 +69,7 @@ cmd_test() {
   run_unit_tests "$ROOT/build"
   in_web run --silent test
   if [[ $# -eq 0 ]]; then
-    run_pytest python tests/process tests/tooling -m 'not slow and not privileged'
+    run_pytest python tests/process tests/tooling tests/docs -m 'not slow and not privileged'
     say "NOT RUN: Valkey, real clients, the browser and the REST API, Prometheus, the full disk,"
     say "MariaDB, MySQL, Kafka, Hudi's tables, the jar, packages and deployment, faults,"
     say "sanitizers and fuzzing."

@@ -173,6 +173,7 @@ FEED_EVENTS = ("feed", '{"type"')
 # test_references.py still checks the `ebbkv` commands in these against the help.
 NOT_RUN = {
     ("ansible", "./dev package"): "needs hosts; tests/deploy runs the playbooks",
+    ("benchmarks", "./dev build"): "a benchmark",
     ("containers", "docker build"): "needs Docker",
     ("containers", "cd deploy/compose"): "needs Docker",
     ("containers", "helm install"): "needs Kubernetes; tests/deploy installs the chart",
@@ -187,7 +188,6 @@ NOT_RUN = {
     ("monitoring", "ebbkv playground"): "needs Prometheus; tests/monitoring runs these files",
     ("query", "let query"): "a fragment of Rust",
     ("replication", "EBBKV_SEEDS"): "unit tests, with hundreds of seeds",
-    ("scheduling", "./dev build"): "a benchmark",
     ("sync", "CREATE USER"): "needs MySQL",
     ("sync", "export MYSQL_PWD"): "needs MySQL; tests/sync has one",
     ("sync", "mariadb-dump"): "needs MariaDB; tests/sync has one",

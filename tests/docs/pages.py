@@ -31,6 +31,7 @@ def blocks_of(page: Path) -> list[Block]:
     return [
         Block(page.stem, language.strip(), textwrap.dedent(text))
         for _, language, text in FENCE.findall(page.read_text())
+        if language != "mermaid"  # A picture.
     ]
 
 

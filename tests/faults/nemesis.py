@@ -21,20 +21,22 @@ CLOCKS = {"clock_ahead": HOUR, "clock_behind": -HOUR, "clock_right": 0}
 class Nemesis:
     """`done` counts the faults that were carried out."""
 
+    faults = FAULTS
+
     def __init__(self, cluster: FaultyCluster, recorder: Recorder, seed: int) -> None:
         self.done: Counter[str] = Counter()
         self._cluster, self._recorder, self._random = cluster, recorder, Random(seed)
         self._start = time.monotonic()
         # Always the same node. The cluster follows a time that a majority have each shown, even
         # if they did not show it at once.
-        self._bad_clock = self._random.choice(list(cluster.nodes))
+        self.bad_clock = self._random.choice(list(cluster.nodes))
         self._shift = 0
         self._refusal = ""  # Of the last region command.
 
     def run_each_fault(self) -> None:
         """In a random order, with the bad clock stepping before each."""
         clocks = self._random.sample(list(CLOCKS), len(CLOCKS))
-        for turn, fault in enumerate(self._random.sample(FAULTS, len(FAULTS))):
+        for turn, fault in enumerate(self._random.sample(self.faults, len(self.faults))):
             self._set_clock(clocks[turn % len(clocks)])
             getattr(self, f"_{fault}")()
             self._cluster.network.heal()
@@ -124,9 +126,9 @@ class Nemesis:
         wait_until(attempt, lambda: f"a region command succeeds: {self._refusal}", interval=0.2)
 
     def _set_clock(self, clock: str) -> None:
-        self._say(clock, "on node", self._bad_clock)
+        self._say(clock, "on node", self.bad_clock)
         self._shift = CLOCKS[clock]
-        self._cluster.set_clock(self._bad_clock, self._shift)
+        self._cluster.set_clock(self.bad_clock, self._shift)
         self.done[clock] += 1
 
     def _aim(self, fault: str) -> int:
@@ -157,3 +159,18 @@ class Nemesis:
 
     def _say(self, *words: object) -> None:
         print(f"{time.monotonic() - self._start:8.3f}", *words, flush=True)
+
+
+class FeedKiller(Nemesis):
+    """It also kills one of the feeds before each other fault."""
+
+    def __init__(self, feeds, *arguments):
+        super().__init__(*arguments)
+        self._feeds = feeds
+
+    def _set_clock(self, clock):
+        feed = self._random.choice(self._feeds)
+        assert feed.process.poll() is None, feed.log()
+        feed.kill()
+        feed.start()
+        super()._set_clock(clock)

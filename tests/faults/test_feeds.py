@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from faults.nemesis import Nemesis
+from faults.nemesis import FeedKiller
 from faults.recorder import Recorder
 from faults.testbed import FaultyCluster
 from faults.tikv_transactions import TikvTransactors
@@ -19,21 +19,6 @@ from harness.feed import Feed, bytes_of, firsts, read_files
 from process.bulk import exported
 
 SEEDS = [int(seed) for seed in os.environ.get("EBBKV_SEEDS", "").split()] or [None]
-
-
-class FeedKiller(Nemesis):
-    """It also kills one of the feeds before each other fault."""
-
-    def __init__(self, feeds, *arguments):
-        super().__init__(*arguments)
-        self._feeds = feeds
-
-    def _set_clock(self, clock):
-        feed = self._random.choice(self._feeds)
-        assert feed.process.poll() is None, feed.log()
-        feed.kill()
-        feed.start()
-        super()._set_clock(clock)
 
 
 def follow(events):

@@ -27,9 +27,10 @@ class TikvTransactors:
     """As Transactors. Unless `atomic`, each key has a transaction of its own."""
 
     def __init__(self, program: Path, cluster: Cluster, seed: int, atomic: bool = True) -> None:
-        created = cluster.tools.json("keyspace", "create", KEYSPACE, "--default-ttl", "80ms")
-        between_twins = b"x" + created["id"].to_bytes(3) + b"m"
-        cluster.tools.text("region", "split", "--hex", "--key", between_twins.hex())
+        if KEYSPACE not in cluster.tools.text("keyspace", "list"):
+            created = cluster.tools.json("keyspace", "create", KEYSPACE, "--default-ttl", "80ms")
+            between_twins = b"x" + created["id"].to_bytes(3) + b"m"
+            cluster.tools.text("region", "split", "--hex", "--key", between_twins.hex())
         flags = [f"-seed={seed}", f"-keyspace={KEYSPACE}", f"-keys={json.dumps(WORKLOADS)}"]
         addresses = [node.grpc_addr for node in cluster.nodes.values()]
         self._process = subprocess.Popen(

@@ -178,6 +178,15 @@ func (w workload) next(random *rand.Rand) {
 	}
 }
 
+// clear deletes what an earlier run has left.
+func (w workload) clear() {
+	txn := must(w.client.Begin())
+	for _, key := range w.keys {
+		must(0, txn.Delete([]byte(key)))
+	}
+	must(0, txn.Commit(context.Background()))
+}
+
 func main() {
 	seed := flag.Uint64("seed", 1, "fixes each client's choices")
 	keyspace := flag.String("keyspace", "", "one with a short default TTL, for the twins")
@@ -193,6 +202,10 @@ func main() {
 	v2 := must(txnkv.NewClient(flag.Args(),
 		txnkv.WithAPIVersion(kvrpcpb.APIVersion_V2), txnkv.WithKeyspace(*keyspace)))
 	workloads := []workload{{"bank", keysOf["bank"], v1}, {"append", keysOf["append"], v1}, {"twins", keysOf["twins"], v2}}
+
+	for _, w := range workloads {
+		w.clear()
+	}
 
 	var over atomic.Bool
 	var running sync.WaitGroup
