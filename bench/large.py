@@ -29,7 +29,7 @@ type Trace = Callable[[], list[replay.Pipeline]]
 @dataclass
 class Outcome:
     server: str
-    workers: int | None = None
+    workers: list[str] = field(default_factory=list)
     peak_loading_bytes: int = 0
     peak_reading_bytes: int = 0
     rates: dict[str, list[float]] = field(default_factory=dict)
@@ -40,11 +40,12 @@ def measure(settings: Settings) -> Section:
     traces = _traces(count, reads)
     with ExitStack() as stack:
         servers = [
-            stack.enter_context(kind(settings, memory_mib=MEMORY_MIB)) for kind in (EbbKV, Kvrocks)
+            stack.enter_context(kind(settings, flags=kind.reading_flags, memory_mib=MEMORY_MIB))
+            for kind in (EbbKV, Kvrocks)
         ]
         outcomes = [_load(server, count) for server in servers]
-        _tune(servers[1], traces["Uniform"], settings.fixed_workers.get("kvrocks"))
         for name, trace in traces.items():
+            _tune(servers[1], trace, settings.fixed_workers.get("kvrocks"))
             # The first round fills the caches.
             for number in range(settings.rounds + 1):
                 pipelines = trace()
@@ -53,14 +54,16 @@ def measure(settings: Settings) -> Section:
                     if number > 0:
                         outcomes[index].rates.setdefault(name, []).append(rate)
                     progress(f"  {name}, {servers[index].name}: {rate:,.0f}")
-        for server, outcome in zip(servers, outcomes, strict=True):
-            outcome.workers = server.workers
-            outcome.peak_reading_bytes = server.process.peak_resident_bytes()
+            for server, outcome in zip(servers, outcomes, strict=True):
+                outcome.workers.append(str(server.workers or "default"))
+                peak = server.process.peak_resident_bytes()
+                outcome.peak_reading_bytes = max(outcome.peak_reading_bytes, peak)
 
     method = (
         f"{count:,} keys with TTLs and {VALUE_BYTES}-byte random values, which is "
         f"{mib(count * RECORD_BYTES)}, for servers with {MEMORY_MIB} MiB. After loading, Kvrocks "
         "is compacted by its command, and both are restarted and left until they are quiet. "
+        "Both have blocks of 4 KiB and RocksDB's HyperClock cache. "
         f"{race.CLIENTS} clients send pipelines of {PIPELINE} GETs, for the same keys to both; "
         f"Zipf's exponent is {ZIPF_EXPONENT}. Medians of {settings.rounds} alternating turns of "
         f"{reads:,} reads, after one to fill the caches. The tables are read into the kernel's "
@@ -140,7 +143,7 @@ def _turn(server: Server, pipelines: list[replay.Pipeline]) -> float:
 def _row(outcome: Outcome) -> Row:
     return {
         "Server": outcome.server,
-        "Workers": str(outcome.workers or "default"),
+        "Workers": ", ".join(dict.fromkeys(outcome.workers)),
         **{f"{name}, per second": f"{median(r):,.0f}" for name, r in outcome.rates.items()},
         "Peak memory, loading": mib(outcome.peak_loading_bytes),
         "Reading": mib(outcome.peak_reading_bytes),

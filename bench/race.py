@@ -95,8 +95,9 @@ class Track:
     def _enter(self, stack: ExitStack, workload: Workload, entrant: Entrant) -> Server:
         kind, workers = entrant
         data = self._preload(kind) if workload.reads else None
+        flags = kind.reading_flags if workload.reads else ()
         server = stack.enter_context(
-            kind(self._settings, fsync=workload.fsync, workers=workers, copy_of=data)
+            kind(self._settings, fsync=workload.fsync, workers=workers, flags=flags, copy_of=data)
         )
         if workload.reads:
             with server.connect() as client:  # This also fills the caches.
@@ -106,7 +107,7 @@ class Track:
 
     def _preload(self, kind: type[Server]) -> Path:
         if kind not in self._preloaded:
-            with kind(self._settings) as server:
+            with kind(self._settings, flags=kind.reading_flags) as server:
                 with server.connect() as client:
                     client.write_all(
                         ("SET", key, dataset.value_of(key, VALUE_BYTES), "EX", 24 * TTL_SECONDS)

@@ -31,6 +31,8 @@ class Server(ABC):
     """As a context manager: a server that is ready, in a scratch directory of its own."""
 
     name: ClassVar[str]
+    # For workloads that only read, and for loading their data.
+    reading_flags: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,
@@ -196,6 +198,8 @@ class Peer(Server):
 
 class Kvrocks(Peer):
     name = "Kvrocks"
+    # As EbbKV has them, in place of blocks of 16 KiB and an LRU cache.
+    reading_flags = ("--rocksdb.block_size", "4096", "--rocksdb.block_cache_type", "hcc")
     trial_workers = (1, 2, 4, 8)
     max_workers = 256
     compact_command = "COMPACT"

@@ -26,7 +26,7 @@ def measure(settings: Settings) -> Section:
     rows: list[Row] = []
     targets: list[Target] = []
     measurements = {}
-    bars = {}
+    bars: dict[str, float] = {}
     for name in settings.workloads:
         workload = WORKLOADS[name]
         entrants: list[Entrant] = []
@@ -84,6 +84,7 @@ def _method(settings: Settings) -> str:
         "keys with TTLs, all hits, from warm caches after a restart. Every server has "
         f"{MEMORY_MIB} MiB and logs each write, with an fsync before the reply only where stated. "
         "SET repeats one value, and EbbKV and Kvrocks both compress their tables with LZ4. "
+        "For GET, both have blocks of 4 KiB and RocksDB's HyperClock cache. "
         f"Medians of {settings.rounds} alternating turns of {settings.seconds} s; a server is "
         "paused outside its turns. A peer's workers (Valkey: I/O threads) are "
         + ("set by hand or " if settings.fixed_workers else "")

@@ -92,15 +92,17 @@ bool Region::TryPointReads(std::span<Request> requests) {
   const auto moment = [&]() -> Moment& {
     return taken ? *taken : taken.emplace(time_.Now(), floor, held_at);
   };
+  const auto take = [&](size_t index, const storage::Record& record) {
+    if (!moment().IsLive(record.deadline)) return;
+    Result& result = *targets[index].result;
+    result.found = true;
+    result.number = std::ssize(record.value);
+    result.deadline = record.deadline;
+    if (targets[index].with_value) result.value = record.value;
+  };
+  // A standby goes by an earlier time, at which a record that a compaction has dropped is live.
   const absl::Status status =
-      store_.ReadCached(keys, [&](size_t index, const storage::Record& record) {
-        if (!moment().IsLive(record.deadline)) return;
-        Result& result = *targets[index].result;
-        result.found = true;
-        result.number = std::ssize(record.value);
-        result.deadline = record.deadline;
-        if (targets[index].with_value) result.value = record.value;
-      });
+      held_at == Time::max() ? store_.ReadCached(keys, take) : store_.Read(keys, take);
   for (Request& request : requests) request.now = moment().judged_at();
   // Through the log, keys are read one by one, so an error reaches only the request that it
   // concerns.

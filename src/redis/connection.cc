@@ -25,13 +25,15 @@ Client Identify(const Socket& socket, Service& service) {
 
 }  // namespace
 
-Connection::Connection(Socket socket, Service& service, Counters& counters, Set& open, Inbox& inbox)
+Connection::Connection(Socket socket, Service& service, Counters& counters, Set& open, Inbox& inbox,
+                       Rounds& rounds)
     : wire_(std::move(socket), service.options.tls),
       timer_(wire_.socket().get_executor()),
       service_(service),
       counters_(counters),
       open_(open),
       inbox_(inbox),
+      rounds_(rounds),
       session_(service, counters, Identify(wire_.socket(), service)),
       input_(std::make_unique_for_overwrite<char[]>(kInputBytes)) {
   open_.insert(this);
@@ -82,6 +84,8 @@ void Connection::RunCommands() {
 }
 
 void Connection::Submit(std::span<kv::Request> batch) {
+  // It may read from the disk, which the writes of others should not wait for.
+  if (Cork::HoldsAny() && kv::IsReadOnly(batch.front())) rounds_.EndRound();
   submitted_ = true;
   submitted_at_ = std::chrono::steady_clock::now();
   auto done = [self = shared_from_this(),

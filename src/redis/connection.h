@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "redis/inbox.h"
+#include "redis/rounds.h"
 #include "redis/service.h"
 #include "redis/session.h"
 #include "redis/wire.h"
@@ -24,7 +25,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using Set = absl::flat_hash_set<Connection*>;
 
   // It is in `open` while it lives, and has been counted in `service.connections`.
-  Connection(Socket socket, Service& service, Counters& counters, Set& open, Inbox& inbox);
+  Connection(Socket socket, Service& service, Counters& counters, Set& open, Inbox& inbox,
+             Rounds& rounds);
   ~Connection();
 
   void Start() { Pump(); }
@@ -52,6 +54,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Counters& counters_;
   Set& open_;
   Inbox& inbox_;
+  Rounds& rounds_;
   Session session_;
 
   std::unique_ptr<char[]> input_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <asio/executor_work_guard.hpp>
 #include <asio/post.hpp>
 #include <utility>
 #include <vector>
@@ -23,9 +22,7 @@ class Inbox {
     tasks_.push_back(std::move(task));
     if (tasks_.size() > 1) return;
     lock.Release();
-    Cork::Defer([this, work = asio::make_work_guard(executor_)] {
-      asio::post(executor_, [this] { RunAll(); });
-    });
+    Cork::Defer([this] { asio::post(executor_, [this] { RunAll(); }); });
   }
 
  private:

@@ -2,7 +2,6 @@
 
 #include <asio/executor_work_guard.hpp>
 #include <asio/post.hpp>
-#include <chrono>
 #include <deque>
 #include <optional>
 #include <thread>
@@ -10,7 +9,6 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
-#include "base/cork.h"
 #include "base/periodic_thread.h"
 #include "redis/connection.h"
 
@@ -28,7 +26,8 @@ class Worker {
 
   void Adopt(Socket socket) {
     asio::post(io_, [this, socket = std::move(socket)]() mutable {
-      std::make_shared<Connection>(std::move(socket), service_, counters_, connections_, inbox_)
+      std::make_shared<Connection>(std::move(socket), service_, counters_, connections_, inbox_,
+                                   rounds_)
           ->Start();
     });
   }
@@ -42,28 +41,16 @@ class Worker {
   }
 
  private:
-  // The writes that are ready share a log entry, unless the log would idle for long meanwhile.
-  void Serve() {
-    constexpr std::chrono::microseconds kMaxRound{100};
-    while (true) {
-      const Cork cork;
-      if (io_.run_one() == 0) return;
-      if (!Cork::HoldsAny()) continue;
-      const auto end = std::chrono::steady_clock::now() + kMaxRound;
-      while (io_.poll_one() > 0 && std::chrono::steady_clock::now() < end) {
-      }
-    }
-  }
-
   Service& service_;
   Counters& counters_;
   Connection::Set connections_;
   asio::io_context io_{1};
   asio::executor_work_guard<Executor> work_{io_.get_executor()};
   Inbox inbox_{io_.get_executor()};
+  Rounds rounds_;
   std::jthread thread_{[this] {
     NameThisThread("ebbkv-redis");
-    Serve();
+    rounds_.Run(io_);
   }};
 };
 

@@ -47,7 +47,10 @@ uint64_t RandomSeed() {
 }  // namespace
 
 RecordCache::RecordCache(std::shared_ptr<rocksdb::Cache> memory, size_t slots)
-    : memory_(std::move(memory)), seed_(RandomSeed()), slots_(slots) {}
+    : memory_(std::move(memory)),
+      nearly_full_bytes_(memory_->GetCapacity() / 16 * 15),
+      seed_(RandomSeed()),
+      slots_(slots) {}
 
 RecordCache::Hash RecordCache::HashOf(std::string_view key) const {
   const XXH128_hash_t hash = XXH3_128bits_withSeed(key.data(), key.size(), seed_);
@@ -116,7 +119,7 @@ void RecordCache::Lookup::Keep(size_t index, std::string_view record) {
   // Once a copy pushes something else out, only a key that is read again and again is worth one.
   thread_local uint32_t offers = 0;
   rocksdb::Cache& memory = *cache_.memory_;
-  if (++offers % kOffersPerCopy != 0 && memory.GetUsage() > memory.GetCapacity() / 16 * 15) return;
+  if (++offers % kOffersPerCopy != 0 && memory.GetUsage() > cache_.nearly_full_bytes_) return;
 
   const size_t bytes = sizeof(CachedCopy) + key.size() + record.size();
   auto* copy = new (operator new(bytes)) CachedCopy{

@@ -89,6 +89,7 @@ class RecordCache {
   std::atomic<uint64_t>& SlotOf(const Hash& hash) { return slots_[hash[0] & (slots_.size() - 1)]; }
 
   const std::shared_ptr<rocksdb::Cache> memory_;
+  const size_t nearly_full_bytes_;
   // Clients choose the keys, so they must not be able to foresee a hash.
   const uint64_t seed_;
   std::vector<std::atomic<uint64_t>> slots_;

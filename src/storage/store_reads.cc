@@ -47,8 +47,9 @@ class Fetched {
 
   absl::Status status() const {
     for (const rocksdb::Status& status : statuses_) {
-      if (status.IsAborted())
+      if (status.IsAborted()) {
         return absl::OutOfRangeError("the values are too large to read at once");
+      }
       if (!status.ok() && !status.IsNotFound()) return FromRocks(status);
     }
     return absl::OkStatus();

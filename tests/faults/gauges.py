@@ -2,9 +2,10 @@
 
 import threading
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from statistics import mean
+from statistics import median
 from typing import Self
 
 from harness import Cluster
@@ -17,7 +18,7 @@ ALLOWANCES = {"disk, MiB": 8, "memory, MiB": 8, "descriptors": 4}
 
 def thirds(readings: list[float]) -> list[float]:
     size = len(readings) // 3
-    return [mean(readings[n * size : (n + 1) * size]) for n in range(3)]
+    return [median(readings[n * size : (n + 1) * size]) for n in range(3)]
 
 
 def keeps_rising(readings: list[float], allowance: float) -> bool:
@@ -32,17 +33,19 @@ class Gauges:
     def __init__(self, cluster: Cluster) -> None:
         self.readings: dict[tuple[int, str], list[float]] = defaultdict(list)
         self._cluster, self._over = cluster, threading.Event()
-        self._thread = threading.Thread(target=self._watch)
+        self._pool = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        self._watching = self._pool.submit(self._watch)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._over.set()
-        self._thread.join()
+        self._pool.shutdown()
+        self._watching.result()
 
     def rising(self) -> list[tuple[int, str]]:
+        assert len(self.readings) == len(self._cluster.nodes) * len(ALLOWANCES)
         return [
             key for key, some in self.readings.items() if keeps_rising(some, ALLOWANCES[key[1]])
         ]

@@ -10,7 +10,7 @@ from faults.gauges import Gauges, keeps_rising
 from faults.nemesis import FAULTS, FeedKiller
 from faults.recorder import Recorder
 from faults.testbed import FaultyCluster
-from faults.tide import DATABASE, Tide
+from faults.tide import DATABASE, Tide, insist
 from faults.tikv_transactions import TikvTransactors
 from faults.transactions import WORKLOADS, Transactors
 from harness import OK
@@ -67,12 +67,16 @@ def test_nothing_is_lost_and_nothing_piles_up(tmp_path, shim, histories, txn_wor
                 nemesis.run_each_fault()
                 cluster.set_clock(nemesis.bad_clock, 0)
                 verdict = recorder.finish()
-                assert (verdict["illegal"], others.finish(), tikv.finish()) == (0, {}, {}), verdict
+                assert not any(verdict[fault] for fault in ("illegal", "undecided", "errors")), (
+                    verdict
+                )
+                assert (others.finish(), tikv.finish()) == ({}, {})
             fed_until = feed.catch_up()
             tide.check_feed(changes)
             tide.check_keys(fed_until)
             with cluster[1].connect() as client:
-                assert client.call("FLUSHDB") == OK
+                assert insist(client, [["FLUSHDB"]]) == [OK]
+            cluster.wait_healthy()
             tally += Counter(
                 rounds=1,
                 faults=len(nemesis.faults),

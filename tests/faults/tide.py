@@ -7,12 +7,13 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from random import Random
 
-from harness import OK, Cluster
-from harness.resp import Client
+from harness import OK, Cluster, Error, wait_until
+from harness.resp import Client, Command, Reply
 
 DATABASE = 1
 PER_SECOND = 1000
@@ -33,6 +34,16 @@ def now_ms() -> int:
     return time.time_ns() // 10**6
 
 
+def insist(client: Client, commands: list[Command]) -> list[Reply]:
+    """Sends them again after an error, as a busy machine can bring on an election."""
+
+    def attempt() -> list[Reply]:
+        replies = client.pipeline(commands)
+        return [] if any(isinstance(reply, Error) for reply in replies) else replies
+
+    return wait_until(attempt, f"{commands[0][0]} is answered")
+
+
 class Tide:
     def __init__(self, cluster: Cluster, seed: int) -> None:
         self.tally: Counter[str] = Counter()
@@ -46,13 +57,13 @@ class Tide:
     @contextmanager
     def flowing(self) -> Iterator[None]:
         over = threading.Event()
-        thread = threading.Thread(target=self._write, args=(over,))
-        thread.start()
-        try:
-            yield
-        finally:
-            over.set()
-            thread.join()
+        with ThreadPoolExecutor(1) as pool:
+            writing = pool.submit(self._write, over)
+            try:
+                yield
+            finally:
+                over.set()
+            writing.result()
 
     def check_feed(self, directory: Path) -> None:
         """Every acknowledged write is in its files, of which all but the newest are deleted."""
@@ -75,7 +86,7 @@ class Tide:
         with self._connect() as client:
             for keys in itertools.batched([*self._deadlines, *self._slots], 500):
                 asked = now_ms()
-                values = client.pipeline(["GET", key] for key in keys)
+                values = insist(client, [["GET", key] for key in keys])
                 for key, value in zip(keys, values, strict=True):
                     self._check_key(key, value, asked, now_ms(), fed_until_ms)
 
