@@ -131,5 +131,7 @@ extern "C" const char* __tsan_default_suppressions() {
          "race:libabsl_status.so\n"
          // gRPC ends a call after its last callback, by a count that TSan cannot see.
          "race:~ServerReactor\n"
+         // It fills a copy, which others get only through the atomics of RocksDB's cache.
+         "race:RecordCache::Lookup::Keep\n"
          "race:rocksdb::\n";
 }
