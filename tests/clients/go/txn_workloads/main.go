@@ -179,12 +179,15 @@ func (w workload) next(random *rand.Rand) {
 }
 
 // clear deletes what an earlier run has left.
-func (w workload) clear() {
-	txn := must(w.client.Begin())
+func (w workload) clear() error {
+	txn, err := w.client.Begin()
+	if err != nil {
+		return err
+	}
 	for _, key := range w.keys {
 		must(0, txn.Delete([]byte(key)))
 	}
-	must(0, txn.Commit(context.Background()))
+	return txn.Commit(context.Background())
 }
 
 func main() {
@@ -204,7 +207,13 @@ func main() {
 	workloads := []workload{{"bank", keysOf["bank"], v1}, {"append", keysOf["append"], v1}, {"twins", keysOf["twins"], v2}}
 
 	for _, w := range workloads {
-		w.clear()
+		// The faults may have begun.
+		err := w.clear()
+		for tries := 1; err != nil && tries < 100; tries++ {
+			time.Sleep(200 * time.Millisecond)
+			err = w.clear()
+		}
+		must(0, err)
 	}
 
 	var over atomic.Bool
