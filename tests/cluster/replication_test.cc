@@ -169,5 +169,23 @@ TEST_F(ReplicationTest, ARangeReadKeepsToItsRegion) {
   EXPECT_EQ(count(kv::Keyspace::RawV1().Range()), -1);
 }
 
+TEST_F(ReplicationTest, APeerThatAnswersManyHeartbeatsAtOnceDoesNotGetEntriesForEach) {
+  StartNodes();
+  sim.node(3).paused = true;
+  sim.Transfer(kFirst, 2);
+  for (int i = 0; i < 4; ++i) ASSERT_OK(Put("k", RandomBytes(sim.random, 300 * kKiB)));
+  for (int i = 0; i < 100; ++i) ASSERT_EQ(Get("absent"), "(nil)");
+  size_t sent = 0;
+  sim.network.filter = [&](NodeId to, const pb::Envelope& envelope) {
+    if (to == 3) sent += envelope.ByteSizeLong();
+    return true;
+  };
+  sim.node(3).paused = false;
+  AwaitAgreement(3, kFirst);
+  sim.network.filter = nullptr;
+  EXPECT_GT(sent, kMiB);
+  EXPECT_LT(sent, 5 * kMiB);
+}
+
 }  // namespace
 }  // namespace ebbkv::cluster

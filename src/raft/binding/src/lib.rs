@@ -13,6 +13,24 @@ pub struct Group {
     node: RawNode<Host>,
     /// Between `begin_round` and `end_round`.
     ready: Option<Ready>,
+    /// The peers whose answer to a heartbeat has earned them more entries in this tick.
+    prompted: Vec<u64>,
+}
+
+impl Group {
+    /// raft-rs sends entries for each answer to a heartbeat, whatever is on its way already. Reads
+    /// make thousands of heartbeats, which a peer that was held up answers all at once.
+    fn is_surplus(&mut self, message: &Message) -> bool {
+        let is_waiting = |peer| self.node.raft.prs().get(peer).is_some_and(Progress::is_paused);
+        if message.msg_type != MessageType::MsgHeartbeatResponse || !is_waiting(message.from) {
+            return false;
+        }
+        let is_repeat = self.prompted.contains(&message.from);
+        if !is_repeat {
+            self.prompted.push(message.from);
+        }
+        is_repeat
+    }
 }
 
 #[repr(C)]
@@ -50,7 +68,7 @@ pub extern "C" fn ebbkv_raft_new(host: Host, settings: &Settings) -> Box<Group> 
     };
     let logger = slog::Logger::root(slog::Discard, slog::o!());
     let node = RawNode::new(&config, host, &logger).expect("settings and members are valid");
-    Box::new(Group { node, ready: None })
+    Box::new(Group { node, ready: None, prompted: Vec::new() })
 }
 
 #[unsafe(no_mangle)]
@@ -59,12 +77,15 @@ pub extern "C" fn ebbkv_raft_delete(_: Box<Group>) {}
 #[unsafe(no_mangle)]
 pub extern "C" fn ebbkv_raft_tick(group: &mut Group, election_ticks: usize) {
     group.node.raft.set_randomized_election_timeout(election_ticks);
+    group.prompted.clear();
     group.node.tick();
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ebbkv_raft_step(group: &mut Group, message: Bytes) {
-    if let Ok(message) = Message::parse_from_bytes(unsafe { message.as_slice() }) {
+    if let Ok(message) = Message::parse_from_bytes(unsafe { message.as_slice() })
+        && !group.is_surplus(&message)
+    {
         // It refuses replies from those who are no longer members, and these may be lost.
         let _ = group.node.step(message);
     }
