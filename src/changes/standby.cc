@@ -67,6 +67,14 @@ class Applier {
     return Send({.commands = {kv::DeleteRange{storage::Scope().Clip(range)}}});
   }
 
+  absl::Status DeleteRawKeys() {
+    for (const char key_class : kv::Keyspace::RawClasses()) {
+      ABSL_RETURN_IF_ERROR(
+          Send({.commands = {kv::DeleteRange{KeyRange::WithPrefix({key_class})}}}));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Flush() {
     kv::Request write;
     for (const auto& [key, change] : std::exchange(last_, {})) {
@@ -137,6 +145,7 @@ absl::Status Standby::Claim(const v1::Writer& writer,
 
 absl::Status Standby::Follow(const v1::Writer& writer,
                              absl::FunctionRef<absl::Status()> check_empty) {
+  const Time began = node_.Now();
   const kv::Key key = WriterRecord::KeyOf(writer);
   ABSL_ASSIGN_OR_RETURN(const kv::Result stored, courier_.Call({{kv::Get{key}}}));
   const WriterRecord last = WriterRecord::Decode(stored.value);
@@ -152,6 +161,14 @@ absl::Status Standby::Follow(const v1::Writer& writer,
     if (!swapped) return absl::AbortedError("another process has come between; try again");
   }
   if (!writer.as_standby() || writer.epoch() == 0) return absl::OkStatus();
+  // Its time is about to go back to the feed's, at which its own expired keys would be alive.
+  if (!writer.has_sent()) {
+    if (const absl::Status empty = check_empty(); empty.ok()) {
+      ABSL_RETURN_IF_ERROR(Applier(courier_.links(), began, began + kLease).DeleteRawKeys());
+    } else if (!absl::IsFailedPrecondition(empty)) {
+      return empty;
+    }
+  }
   return Hold(FromUnixMillis(writer.passed_ms()), 1);
 }
 

@@ -19,7 +19,8 @@ class Standby {
   // Both must outlive it.
   Standby(kv::Node& node, txn::Courier& courier) : node_(node), courier_(courier) {}
 
-  // `check_empty` is called unless the cluster is that feed's standby already.
+  // `check_empty` gives FailedPrecondition if the cluster has live keys. Unless it is that feed's
+  // standby already, it is then refused.
   absl::Status Follow(const v1::Writer& writer, absl::FunctionRef<absl::Status()> check_empty);
   absl::Status Apply(const v1::Application& application);
   absl::Status Advance(const v1::Writer& writer);

@@ -33,6 +33,7 @@ Leader::Leader(Context& context, Home& home, raft::Group& group, const StateMach
       term_(group.status().term),
       version_(machine.region().version()),
       tenure_(std::make_shared<Tenure>(context, machine.region(), machine.floor(),
+                                       machine.held_at(),
                                        [&home, id = machine.region().id()] { home.Touch(id); })) {}
 
 Leader::~Leader() {

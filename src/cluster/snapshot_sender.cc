@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "cluster/state_machine.h"
 
 namespace ebbkv::cluster {
 namespace {
@@ -30,7 +31,7 @@ void SnapshotSender::Start(const Link& link, const pb::Record& record) {
   const uint64_t id = context_.random();
   Transfer& transfer = transfers_[id] = {link, record.progress().index()};
   transfer.source = std::make_shared<storage::RangeExport>(
-      context_.store, StoredRanges(region), Stamp(record.progress().floor()).time(),
+      context_.store, StoredRanges(region), PassedIn(record.progress()),
       absl::StrCat(storage::DataDir::SnapshotsPath(context_.store.path()), "/out-", id));
   transfer.step.set_transfer(id);
   *transfer.step.mutable_offer() = record;

@@ -21,7 +21,23 @@ raft::Role RoleOf(const pb::Peer* peer) {
   return peer->learner() ? raft::Role::kLearner : raft::Role::kVoter;
 }
 
+void NoteHold(const storage::Effect& effect, pb::Progress& progress) {
+  if (!effect.key.starts_with(storage::kTermsClass)) return;
+  const auto terms = storage::FeedTerms::Decode(effect.value);
+  if (effect.kind != storage::Effect::Kind::kPut || !terms || !terms->held_at) return;
+  progress.set_held_ms(std::max(progress.held_ms(), ToUnixMillis(*terms->held_at)));
+}
+
 }  // namespace
+
+std::optional<Time> HeldAt(const pb::Progress& progress) {
+  if (progress.held_ms() == 0) return std::nullopt;
+  return FromUnixMillis(progress.held_ms());
+}
+
+Time PassedIn(const pb::Progress& progress) {
+  return std::min(Stamp(progress.floor()).time(), HeldAt(progress).value_or(Time::max()));
+}
 
 pb::Record FirstRecord(pb::Region region, pb::Progress progress) {
   progress.set_region(region.id());
@@ -38,7 +54,7 @@ StateMachine::StateMachine(Context& context, Home& home, raft::Log& log, pb::Rec
       home_(home),
       log_(log),
       record_(std::move(record)),
-      filter_floor_(std::make_shared<std::atomic<Stamp>>(floor())) {
+      filter_floor_(std::make_shared<std::atomic<Time>>(PassedIn(record_.progress()))) {
   PublishRanges();
   context_.time.AdvanceTo(floor().time());
 }
@@ -100,6 +116,7 @@ absl::Status StateMachine::Apply(raft::Index index, pb::Entry& entry, raft::Grou
   progress.set_floor(std::max(progress.floor(), entry.stamp()));
   for (const storage::Effect& effect : batch.entry.effects) {
     if (effect.deadline) NoteDeadlines(*effect.deadline, *effect.deadline, progress);
+    NoteHold(effect, progress);
   }
   if (const auto& table = batch.entry.table; table && table->first_deadline) {
     NoteDeadlines(*table->first_deadline, *table->last_deadline, progress);
@@ -113,7 +130,7 @@ absl::Status StateMachine::Apply(raft::Index index, pb::Entry& entry, raft::Grou
     batch.Put(progress);
     ABSL_RETURN_IF_ERROR(context_.catalog.Apply(std::move(batch)));
   }
-  *filter_floor_ = floor();
+  *filter_floor_ = PassedIn(progress);
   return absl::OkStatus();
 }
 
@@ -149,6 +166,7 @@ absl::Status StateMachine::Reshape(const pb::Change& change, Catalog::Batch batc
     const pb::Progress& source = home_.RecordOf(before.expecting().id())->progress();
     pb::Progress& progress = *record_.mutable_progress();
     progress.set_floor(std::max(progress.floor(), source.floor()));
+    progress.set_held_ms(std::max(progress.held_ms(), source.held_ms()));
     NoteDeadlines(source, progress);
     batch.Bury(source.region(), Catalog::kAllPeers, region());
   }

@@ -13,6 +13,10 @@
 
 namespace ebbkv::cluster {
 
+std::optional<Time> HeldAt(const pb::Progress& progress);
+// Deadlines up to this have passed for good in every replica, so their records may be dropped.
+Time PassedIn(const pb::Progress& progress);
+
 // Applies the committed entries of one replica to the store. It reads no clock and no key.
 class StateMachine {
  public:
@@ -29,6 +33,8 @@ class StateMachine {
   const pb::Region& region() const { return shape().region(); }
   raft::Index applied() const { return record_.progress().index(); }
   Stamp floor() const { return Stamp(record_.progress().floor()); }
+  // See storage::FeedTerms.
+  std::optional<Time> held_at() const { return HeldAt(record_.progress()); }
 
   // The next entry absorbs a neighbour, whose replica here has not frozen.
   bool blocked() const { return blocked_; }
@@ -46,7 +52,7 @@ class StateMachine {
   Home& home_;
   raft::Log& log_;
   pb::Record record_;
-  const std::shared_ptr<std::atomic<Stamp>> filter_floor_;
+  const std::shared_ptr<std::atomic<Time>> filter_floor_;
   bool blocked_ = false;
   std::optional<Ingestion> ingestion_;
   pb::Entry after_ingestion_;

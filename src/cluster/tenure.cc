@@ -31,7 +31,8 @@ absl::Status NotServedHere(RegionId region) {
       "region ", region, " has another leader or other bounds; look the key up, and try again"));
 }
 
-Tenure::Tenure(Context& context, const pb::Region& region, Stamp floor, std::function<void()> wake)
+Tenure::Tenure(Context& context, const pb::Region& region, Stamp floor, std::optional<Time> held_at,
+               std::function<void()> wake)
     : context_(context),
       id_(region.id()),
       ranges_(ServedRanges(region)),
@@ -39,12 +40,12 @@ Tenure::Tenure(Context& context, const pb::Region& region, Stamp floor, std::fun
       floor_(floor),
       // Reads have threads of their own here, while the log's thread is that of every region.
       region_(context.store, context.time, *this, context.scan_threads, SIZE_MAX),
-      loaded_(Load(region)) {}
+      loaded_(Load(region, held_at)) {}
 
-absl::Status Tenure::Load(const pb::Region& region) {
+absl::Status Tenure::Load(const pb::Region& region, std::optional<Time> held_at) {
   if (id_ == kPlacementRegion) return absl::OkStatus();
   ABSL_RETURN_IF_ERROR(region_.locks().Load(context_.store, ranges_, context_.time.Now()));
-  return region_.chronicle().Load(context_.store, {region.start(), region.end()});
+  return region_.chronicle().Load(context_.store, {region.start(), region.end()}, held_at);
 }
 
 absl::Status Tenure::Admit(const kv::Request& request) const {

@@ -29,7 +29,8 @@ absl::Status NotServedHere(RegionId region);
 class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Log {
  public:
   // `wake` is called on the loop when there is something to take, until End().
-  Tenure(Context& context, const pb::Region& region, Stamp floor, std::function<void()> wake);
+  Tenure(Context& context, const pb::Region& region, Stamp floor, std::optional<Time> held_at,
+         std::function<void()> wake);
 
   // As in kv::Gateway.
   void Submit(std::span<kv::Request> batch, kv::Done done);
@@ -58,7 +59,7 @@ class Tenure final : public std::enable_shared_from_this<Tenure>, private kv::Lo
   int64_t max_write_bytes() const override { return kMaxWriteBytes; }
   void RequestTurn(Proposer& proposer) override;
 
-  absl::Status Load(const pb::Region& region);
+  absl::Status Load(const pb::Region& region, std::optional<Time> held_at);
   // Calls `next` on the loop, with OK if the store has all that was acknowledged before this call.
   void Confirm(Finished next);
   void Read(std::span<kv::Request> reads, kv::Done done);

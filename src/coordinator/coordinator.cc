@@ -127,7 +127,7 @@ absl::Status Coordinator::RaiseFloors() {
   constexpr size_t kMaxAtOnce = 512;
   Crew* crew = doorway_->crew();
   if (crew == nullptr) return absl::OkStatus();
-  const Time now = node_.Now();
+  const Time now = node_.JudgedAt();
   const auto give_up_at = Steady::now() + kPatience / 2;
   std::vector<kv::Key> keys;
   std::vector<kv::Request> raises;

@@ -57,7 +57,8 @@ absl::StatusOr<bool> MayCommitBefore(const std::string& key, Time deadline, Draf
 
 }  // namespace
 
-absl::Status Chronicle::Load(const storage::Store& store, KeyRange places) {
+absl::Status Chronicle::Load(const storage::Store& store, KeyRange places,
+                             std::optional<Time> held_at) {
   places_ = std::move(places);
   heads_ = {HeadAt(places_.begin)};
   std::string own;
@@ -73,6 +74,7 @@ absl::Status Chronicle::Load(const storage::Store& store, KeyRange places) {
     ABSL_RETURN_IF_ERROR(store.Walk(rest, take));
   }
   ABSL_ASSIGN_OR_RETURN(terms_, DecodeTerms(own));
+  terms_.Adopt({.held_at = held_at});
   alarms_.Load(heads_);
   // A commit's timestamp can be a little ahead of every entry.
   last_recorded_ = Stamp().Next(store.applied().time() + std::chrono::seconds(1));
@@ -120,7 +122,7 @@ void Chronicle::Settle(bool committed) {
   trimmed_through_ = trimmed.value_or(trimmed_through_);
   if (trimmed >= last_recorded_) has_history_ = false;
   if (!next_terms) return;
-  terms_ = *storage::FeedTerms::Decode(*next_terms);
+  terms_.Adopt(*storage::FeedTerms::Decode(*next_terms));
   Publish();
 }
 

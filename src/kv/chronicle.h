@@ -28,8 +28,9 @@ class Chronicle {
     bool has_history = false;        // Or may have.
   };
 
-  // Call it before all else, unless the region has no clients' keys.
-  absl::Status Load(const storage::Store& store, KeyRange places);
+  // Call it before all else, unless the region has no clients' keys. After a merge, `held_at` can
+  // be later than the region's own terms say.
+  absl::Status Load(const storage::Store& store, KeyRange places, std::optional<Time> held_at = {});
 
   Outlook outlook() const {
     return {revision_, watches_ ? alarms_.first() : Time::max(), has_history_};

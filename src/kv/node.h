@@ -59,6 +59,8 @@ class Node {
   const Options& options() const { return options_; }
 
   Time Now() { return time_.Now(); }
+  // Deadlines up to this have passed. In a standby it is before Now().
+  Time JudgedAt();
   // Brings the floor up to Now(), and waits for that. In a cluster, leaders see to their own.
   absl::Status RaiseFloorNow();
 
@@ -75,8 +77,6 @@ class Node {
  private:
   Node(std::unique_ptr<storage::Store> store, const Options& options, bool alone);
 
-  // Deadlines up to this have passed. In a standby it is before Now().
-  Time JudgedAt();
   void RunDueJobs();
   void LogProblems();
 

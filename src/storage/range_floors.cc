@@ -26,7 +26,7 @@ RangeFloors::View RangeFloors::Look() const {
   absl::ReleasableMutexLock lock(mutex_);
   for (const auto& [owner, holding] : holdings_) {
     for (const KeyRange& range : holding.ranges) {
-      view.spans_.push_back({range, holding.floor->load().time()});
+      view.spans_.push_back({range, holding.floor->load()});
     }
   }
   lock.Release();

@@ -13,10 +13,11 @@
 
 namespace ebbkv::storage {
 
-// The floor of each range of keys, in a store that holds replicas of several logs. Thread-safe.
+// The floor of each range of keys, in a store that holds replicas of several logs. That of a
+// standby stops at the time to which it is held. Thread-safe.
 class RangeFloors {
  public:
-  using Floor = std::shared_ptr<const std::atomic<Stamp>>;
+  using Floor = std::shared_ptr<const std::atomic<Time>>;
 
   // The floors as they were at one moment.
   class View {

@@ -349,6 +349,24 @@ TEST_F(FeedsTest, AStandbyRefusesChangesThatComeTooLateAndKeepsKeysItMayYetHearO
   EXPECT_EQ(Run("GET k"), "newer");
 }
 
+TEST_F(FeedsTest, ANewStandbyDoesNotShowItsOwnExpiredKeysAgain) {
+  v1::Writer writer;
+  writer.set_epoch(1);
+  writer.set_as_standby(true);
+  writer.set_passed_ms(ToUnixMillis(node().Now()));
+  Run("SET own v EX 5");
+  clock.Advance(6s);
+  EXPECT_EQ(Run("GET own"), "(nil)");
+  Standby standby(node(), service().courier());
+  ASSERT_OK(standby.Follow(writer, absl::OkStatus));
+  EXPECT_EQ(Run("GET own"), "(nil)");
+
+  Run("SET sent v");
+  writer.set_epoch(2);
+  ASSERT_OK(standby.Follow(writer, [] { return absl::FailedPreconditionError("it has keys"); }));
+  EXPECT_EQ(Run("GET sent"), "v");
+}
+
 TEST_F(FeedsTest, AWriterShutsOutTheOneBeforeItAndWaitsForItsCallsToExpire) {
   Standby standby(node(), service().courier());
   const auto follow = [&](uint64_t epoch) {

@@ -39,6 +39,13 @@ class ClusterTest : public testing::Test {
     }
   }
 
+  // Tells the region that begins at `start` that it is a standby's.
+  absl::Status Hold(const std::string& start, const std::string& end, Time at) {
+    const KeyRange places = kv::InClass(storage::kTermsClass, {start, end});
+    return sim.Call(KeyOf(start), kv::SetTerms{places, storage::FeedTerms{.held_at = at}.Encode()})
+        .status;
+  }
+
   bool Hosts(NodeId id, RegionId region) { return sim.host(id).replicas().Find(region) != nullptr; }
   // Long enough for a node that is away to need snapshots.
   void OutlastTheLog() { sim.RunFor(sim.options.reclaim.after); }

@@ -66,6 +66,24 @@ TEST_F(MergeTest, AMergeKeepsAllKeys) {
   EXPECT_EQ(Get("a") + Get("x"), "leftright");
 }
 
+TEST_F(MergeTest, AStandbysKeyStaysGoneIfItsLeftNeighborWasHeldFurtherBack) {
+  StartNodes();
+  sim.Split("m");
+  const Time began = sim.now;
+  ASSERT_OK(Hold("", "m", began));
+  ASSERT_OK(Put("x", "v", 1s));
+  sim.RunFor(2s);
+  ASSERT_OK(Hold("m", "", sim.now));
+  EXPECT_EQ(Get("x"), "(nil)");
+  ASSERT_OK(BeginMerge(kFirst));
+  AwaitOneRegion();
+  EXPECT_EQ(Get("x"), "(nil)");
+  ASSERT_OK(Hold("", "", began + 1ms));
+  EXPECT_EQ(Get("x"), "(nil)");
+  sim.Split("n");
+  EXPECT_EQ(Get("x"), "(nil)");
+}
+
 TEST_F(MergeTest, AReplicaWhoseRightHalfLagsAtAMergeGetsASnapshot) {
   StartNodes();
   const RegionId right = sim.Split("m");

@@ -135,6 +135,19 @@ TEST_F(ClusterTimeTest, DiskComesBackOnEveryReplicaOfAnIdleRegionWithAFollowerDo
   }
 }
 
+TEST_F(ClusterTimeTest, AStandbyKeepsAKeyUntilItsOwnRegionHasPassedTheDeadline) {
+  StartNodes();
+  sim.Split("m");
+  ASSERT_OK(Hold("m", "", sim.now));
+  ASSERT_OK(Put("x", "v", 1s));
+  sim.RunFor(2s);
+  ASSERT_OK(Put("y", "raises the floor"));
+  ASSERT_OK(Hold("", "m", sim.now));
+  sim.RunFor(1s);
+  for (const NodeId id : {1, 2, 3}) sim.Compact(id);
+  EXPECT_EQ(Get("x"), "v");
+}
+
 TEST(DeadlineSpansTest, NoDeadlineIsMissedAndADistantOneCausesNoRaises) {
   std::mt19937_64 random(1);
   pb::Progress progress;
