@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/placement_region.h"
 
 namespace ebbkv::bulk {
 namespace {
 
-constexpr uint64_t kPlacementRegion = 1;
 // For calls that another node could answer as well.
 constexpr Millis kBriefTimeout = std::chrono::seconds(3);
 

@@ -7,7 +7,7 @@
 namespace ebbkv::bulk {
 
 absl::StatusOr<Target> Target::Find(Cluster& cluster, const std::string& name) {
-  if (name.empty() || name == "redis-0") return Target();
+  if (name.empty() || name == kv::Keyspace::kNameOfApiV1) return Target();
   for (uint32_t id = 1; id < kv::Keyspace::kFirstCreatedId; ++id) {
     if (name == absl::StrCat("redis-", id)) return Target{kv::Keyspace::RawV2(id)};
   }

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/placement_region.h"
 #include "base/units.h"
 #include "cli/output.h"
 #include "cli/session.h"
@@ -20,8 +21,6 @@ namespace {
 
 using Node = v1::Cluster::Node;
 using Region = v1::Cluster::Region;
-
-constexpr uint64_t kPlacementRegion = 1;
 
 std::string StateName(const Node& node) {
   std::string name = Node::State_Name(node.state());

@@ -8,6 +8,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "kv/key.h"
 #include "rpc/library.h"
 
 namespace ebbkv::cli {
@@ -21,7 +22,8 @@ absl::StatusOr<std::unique_ptr<client::Connection>> Connect(const ToolFlags& fla
 
 absl::StatusOr<Session> Session::Open(const DataFlags& flags) {
   ABSL_ASSIGN_OR_RETURN(auto connection, Connect(flags));
-  ABSL_ASSIGN_OR_RETURN(auto keys, client::RawKv::Open(*connection, flags.keyspace));
+  const std::string of_api_v2 = flags.keyspace == kv::Keyspace::kNameOfApiV1 ? "" : flags.keyspace;
+  ABSL_ASSIGN_OR_RETURN(auto keys, client::RawKv::Open(*connection, of_api_v2));
   return Session{std::move(connection), std::move(keys)};
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/key_range.h"
+#include "base/placement_region.h"
 
 // What can be told from the description of a region.
 namespace ebbkv::cluster {
@@ -15,8 +16,7 @@ using NodeId = uint64_t;
 using RegionId = uint64_t;
 using PeerId = uint64_t;
 
-// Holds the metadata class, and no range of clients' keys.
-inline constexpr RegionId kPlacementRegion = 1;
+using ebbkv::kPlacementRegion;
 // Holds all clients' keys at first, and the lowest of them ever after.
 inline constexpr RegionId kFirstDataRegion = 2;
 

@@ -8,6 +8,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "bulk/file.h"
+#include "kv/key.h"
 
 namespace ebbkv::import {
 namespace {
@@ -88,7 +89,7 @@ bulk::Notes Catalog::ToNotes(const Reading& reading) const {
   const std::string& keyspace = reading.options.keyspace;
   const auto ttl =
       reading.default_deadline.transform([&](Time end) { return end - reading.began; });
-  const std::string scope = keyspace.empty() ? "redis-0" : keyspace;
+  const std::string scope(keyspace.empty() ? kv::Keyspace::kNameOfApiV1 : keyspace);
   const auto dumps = positions_ | std::views::keys | std::ranges::to<std::vector>();
   bulk::Notes notes;
   for (const auto& [name, mapping] : mappings_) {

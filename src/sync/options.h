@@ -10,6 +10,7 @@
 #include "absl/time/time.h"
 #include "base/url.h"
 #include "ebbkv/options.h"
+#include "kv/key.h"
 #include "rows/rules.h"
 
 // docs/sync.md describes each option, by its flag.
@@ -33,7 +34,7 @@ struct SourceOptions {
 
 struct Options {
   std::string name;
-  std::string keyspace = "redis-0";
+  std::string keyspace{kv::Keyspace::kNameOfApiV1};
   std::vector<SourceOptions> sources;
   absl::TimeZone time_zone;
 

@@ -177,6 +177,11 @@ def test_words_after_two_dashes_are_keys(node, client):
     assert client.call("KEYS", "*") == [b"kept"]
 
 
+def test_the_name_that_feeds_give_database_0_works_here_too(tools, client):
+    tools.text("put", "k", "v", "--keyspace", "redis-0")
+    assert client.call("GET", "k") == b"v"
+
+
 def test_an_empty_keyspace_name_is_not_taken_for_none(tools, client):
     load(client, [["SET", "k", "v"]])
     assert "empty" in error_of(tools.run("del", "k", "--keyspace", ""))
