@@ -18,7 +18,8 @@ void LetOthersInterruptThisThread() {
     uint64_t slice_ns, deadline_ns, period_ns;
   } attributes{};
   if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  attributes.slice_ns = std::chrono::nanoseconds(std::chrono::milliseconds(100)).count();
+  // Just over the kernel's own, of up to 3 ms. gRPC's threads never interrupt, and wait it out.
+  attributes.slice_ns = std::chrono::nanoseconds(std::chrono::microseconds(3500)).count();
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 

@@ -84,8 +84,8 @@ void Node::StartUpkeep() {
   const auto every = [&](Millis period, const char* name, std::function<void()> task) {
     upkeep_.push_back(std::make_unique<PeriodicThread>(name, period, std::move(task)));
   };
-  every(reclaimer_.period(), "ebbkv-reclaim", [this] {
-    LetOthersInterruptThisThread();
+  every(reclaimer_.period(), "ebbkv-reclaim", [this, is_first = true]() mutable {
+    if (std::exchange(is_first, false)) LetOthersInterruptThisThread();
     RunDueJobs();
   });
   every(seconds(1), "ebbkv-monitor", [this] {
