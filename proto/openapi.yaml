@@ -498,7 +498,7 @@ components:
             replicas_here: { type: integer }
             leaders_here: { type: integer }
     Traffic:
-      description: Redis and RawKV together. Without requests there is no latency.
+      description: Redis, RawKV and TxnKV together. Without requests there is no latency.
       type: object
       required: [requests_per_second, latency_p50_ms, latency_p99_ms]
       properties:

@@ -43,7 +43,7 @@ function Totals({ cluster }: { cluster: Cluster }) {
       <Tile
         name="Requests"
         value={formatRate(sum(answers.map(({ traffic }) => traffic.requests_per_second)))}
-        hint="Redis and RawKV"
+        hint="Redis, RawKV and TxnKV"
       />
       <Tile
         name="Latency, p99"
