@@ -17,8 +17,8 @@ ALLOWANCES = {"disk, MiB": 8, "memory, MiB": 8, "descriptors": 4}
 
 
 def thirds(readings: list[float]) -> list[float]:
-    size = len(readings) // 3
-    return [median(readings[n * size : (n + 1) * size]) for n in range(3)]
+    tripled, size = [reading for reading in readings for _ in range(3)], len(readings)
+    return [median(tripled[n * size : (n + 1) * size]) for n in range(3)]
 
 
 def keeps_rising(readings: list[float], allowance: float) -> bool:
@@ -44,6 +44,12 @@ class Gauges:
         self._pool.shutdown()
         self._watching.result()
 
+    def read_at_rest(self) -> None:
+        """Under load, the clients' connections would hide a leak of descriptors, or feign one."""
+        for node_id, node in self._cluster.nodes.items():
+            descriptors = Path("/proc", str(node.process.pid), "fd")
+            self.readings[node_id, "descriptors"].append(len(list(descriptors.iterdir())))
+
     def rising(self) -> list[tuple[int, str]]:
         assert len(self.readings) == len(self._cluster.nodes) * len(ALLOWANCES)
         return [
@@ -61,11 +67,8 @@ class Gauges:
         while not self._over.wait(1):
             for node_id, node in self._cluster.nodes.items():
                 with suppress(FileNotFoundError, ProcessLookupError, IndexError):
-                    process = Path("/proc", str(node.process.pid))
-                    levels = (
-                        sum(file.stat().st_blocks * 512 for file in node.data.rglob("*")) / MIB,
-                        int((process / "status").read_text().split("VmRSS:")[1].split()[0]) / 1024,
-                        len(list((process / "fd").iterdir())),
-                    )
-                    for gauge, level in zip(ALLOWANCES, levels, strict=True):
-                        self.readings[node_id, gauge].append(level)
+                    status = Path("/proc", str(node.process.pid), "status").read_text()
+                    memory = int(status.split("VmRSS:")[1].split()[0]) * 1024
+                    disk = sum(file.stat().st_blocks * 512 for file in node.data.rglob("*"))
+                    self.readings[node_id, "memory, MiB"].append(memory / MIB)
+                    self.readings[node_id, "disk, MiB"].append(disk / MIB)

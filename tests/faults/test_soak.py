@@ -77,6 +77,7 @@ def test_nothing_is_lost_and_nothing_piles_up(tmp_path, shim, histories, txn_wor
             with cluster[1].connect() as client:
                 assert insist(client, [["FLUSHDB"]]) == [OK]
             cluster.wait_healthy()
+            gauges.read_at_rest()
             tally += Counter(
                 rounds=1,
                 faults=len(nemesis.faults),
