@@ -67,8 +67,8 @@ class Process:
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
     def wait_until_quiet(self) -> None:
-        time.sleep(2)  # EbbKV looks for work once a second.
-        wait_until_quiet(self.cpu_seconds, self._name)
+        # EbbKV looks for work once a second, and a compaction rests while the disk syncs.
+        wait_until_quiet(self.cpu_seconds, self._name, seconds=4, cores=0.02)
 
     def written_bytes(self) -> int:
         """Everything written to files, logs included, by it and by children that have finished."""
@@ -94,13 +94,18 @@ def wait_for[T](find: Callable[[], T | None], what: str) -> T:
     return found
 
 
-def wait_until_quiet(cpu_seconds: Callable[[], float], who: str) -> None:
+def wait_until_quiet(
+    cpu_seconds: Callable[[], float],
+    who: str,
+    seconds: float = QUIET_SECONDS,
+    cores: float = QUIET_CORES,
+) -> None:
     """Lets flushes and compactions end."""
 
     def is_quiet() -> bool:
         before = cpu_seconds()
-        time.sleep(QUIET_SECONDS)
-        return cpu_seconds() - before < QUIET_CORES * QUIET_SECONDS
+        time.sleep(seconds)
+        return cpu_seconds() - before < cores * seconds
 
     wait_for(is_quiet, f"{who} to fall quiet")
 
