@@ -36,6 +36,17 @@ rocksdb::Status AddEffect(const Effect& effect, rocksdb::WriteBatch& batch) {
   std::unreachable();
 }
 
+// By key, as neighbours share most of their way through the memtable, which is then in the
+// processor's cache. Those of one key keep their order, and none passes a deleted range.
+std::vector<const Effect*> InKeyOrder(const std::deque<Effect>& effects) {
+  std::vector<const Effect*> order(effects.size());
+  std::ranges::transform(effects, order.begin(), [](const Effect& effect) { return &effect; });
+  if (!std::ranges::contains(effects, Effect::Kind::kDeleteRange, &Effect::kind)) {
+    std::ranges::stable_sort(order, {}, [](const Effect* e) -> std::string_view { return e->key; });
+  }
+  return order;
+}
+
 absl::Status Commit(Engine& engine, const Entry& entry, rocksdb::WriteBatch& batch, bool sync) {
   RecordCache& records = engine.records();
   std::optional<RecordCache::Upheaval> upheaval;
@@ -160,8 +171,8 @@ absl::Status Store::Write(const Entry& entry, Stamp stamp, std::span<const MetaC
   size_t bytes = 0;
   for (const Effect& effect : entry.effects) bytes += effect.bytes() + 8;
   rocksdb::WriteBatch batch(bytes + 64);
-  for (const Effect& effect : entry.effects) {
-    ABSL_RETURN_IF_ERROR(FromRocks(AddEffect(effect, batch)));
+  for (const Effect* effect : InKeyOrder(entry.effects)) {
+    ABSL_RETURN_IF_ERROR(FromRocks(AddEffect(*effect, batch)));
   }
 
   const auto put_meta = [&](std::string_view key, std::string_view value) {
