@@ -15,8 +15,8 @@ class Cork {
  public:
   Cork() { ++depth_; }
   ~Cork() {
-    if (--depth_ > 0) return;
-    for (auto& wake : std::exchange(held_, {})) wake();
+    if (depth_ == 1) Release();
+    --depth_;
   }
   Cork(const Cork&) = delete;
   Cork& operator=(const Cork&) = delete;
@@ -27,6 +27,14 @@ class Cork {
       wake();
     } else {
       held_.push_back(std::move(wake));
+    }
+  }
+
+  // Wakes now those that are held, for a thread that is about to do something slow. What they defer
+  // in turn comes after them all.
+  static void Release() {
+    while (!held_.empty()) {
+      for (auto& wake : std::exchange(held_, {})) wake();
     }
   }
 

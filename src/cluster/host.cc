@@ -6,6 +6,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "base/cork.h"
 #include "cluster/deadline_spans.h"
 #include "storage/table_set.h"
 
@@ -163,6 +164,7 @@ bool Host::Advance() {
 }
 
 absl::Status Host::RunRound() {
+  const Cork cork;
   const auto touched = replicas_.TakeTouched();
   unsurveyed_.insert(touched.begin(), touched.end());
   // Apart from the rounds, as a merge ends another replica.
@@ -179,6 +181,7 @@ absl::Status Host::RunRound() {
   }
   // Followers write their copies while the leader writes its own.
   Flush();
+  Cork::Release();
   ABSL_RETURN_IF_ERROR(context_.logs->Commit());
   for (Replica* replica : begun) replica->EndRound();
   Flush();

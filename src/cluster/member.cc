@@ -29,8 +29,8 @@ absl::StatusOr<std::unique_ptr<Member>> Member::Open(kv::Node& node, Transport& 
                                   .time = node.time(),
                                   .transport = transport,
                                   .atlas = atlas,
-                                  .loop = *static_cast<Executor*>(member.get()),
-                                  .readers = member->readers_,
+                                  .loop = member->for_loop_,
+                                  .readers = member->for_readers_,
                                   .movers = member->movers_,
                                   .scan_threads = member->scan_threads_,
                                   .resolve = std::move(resolve),
@@ -56,7 +56,7 @@ Member::~Member() {
 // One at a time, or a loop that had stalled would take all its leaders for lost.
 void Member::QueueTick() {
   if (tick_queued_.exchange(true)) return;
-  Run([this] {
+  for_loop_.Run([this] {
     tick_queued_ = false;
     host_->Tick();
   });
@@ -66,19 +66,19 @@ void Member::Receive(pb::Packet packet) {
   if (queued_bytes_ >= kMaxQueuedBytes) return;
   const int64_t bytes = static_cast<int64_t>(packet.ByteSizeLong()) + kPacketOverheadBytes;
   queued_bytes_ += bytes;
-  Run([this, bytes, packet = std::move(packet)] {
+  for_loop_.Run([this, bytes, packet = std::move(packet)] {
     queued_bytes_ -= bytes;
     host_->Receive(packet);
   });
 }
 
 void Member::WithHost(absl::AnyInvocable<void(Host&)> task) {
-  Run([this, task = std::move(task)]() mutable { task(*host_); });
+  for_loop_.Run([this, task = std::move(task)]() mutable { task(*host_); });
 }
 
-void Member::Run(absl::AnyInvocable<void()> task) {
-  loop_.Run([this, task = std::move(task)]() mutable {
-    task();
+void Member::RunBeforeRound(Inbox::Task tasks) {
+  loop_.Run([this, tasks = std::move(tasks)]() mutable {
+    tasks();
     AdvanceSoon();
   });
 }

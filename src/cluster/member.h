@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "base/inbox.h"
 #include "base/periodic_thread.h"
 #include "base/thread_pool.h"
 #include "cluster/host.h"
@@ -16,7 +17,7 @@
 namespace ebbkv::cluster {
 
 // Runs a Host on real threads. Thread-safe.
-class Member final : private Executor {
+class Member {
  public:
   // The node's store has to be in a cluster, and `was_alone` if it has only just founded that. All
   // three must outlive the member. `resolve` is as in Surroundings.
@@ -24,7 +25,7 @@ class Member final : private Executor {
                                                       Atlas& atlas, bool was_alone,
                                                       std::function<void(kv::Leftover)> resolve);
   // Every request must have been answered, which Host::Stop() sees to.
-  ~Member() override;
+  ~Member();
 
   const Directory& directory() const { return host_->directory(); }
   // Does not wait. It drops the packet if the loop is too far behind.
@@ -40,9 +41,12 @@ class Member final : private Executor {
   }
 
  private:
+  // More would hold up each other while they wait for the disk.
+  static constexpr size_t kReadsAtOnce = 16;
+
   Member() = default;
 
-  void Run(absl::AnyInvocable<void()> task) override;
+  void RunBeforeRound(Inbox::Task tasks);
   void AdvanceSoon();
   void QueueTick();
 
@@ -51,6 +55,8 @@ class Member final : private Executor {
   bool advance_queued_ = false;  // Belongs to the loop.
   std::atomic<bool> tick_queued_ = false;
   std::atomic<int64_t> queued_bytes_ = 0;
+  Inbox for_loop_{[this](Inbox::Task tasks) { RunBeforeRound(std::move(tasks)); }};
+  Inbox for_readers_{[this](Inbox::Task reads) { readers_.Run(std::move(reads)); }, kReadsAtOnce};
   ThreadPool loop_{"ebbkv-raft", 1};
   kv::ScanThreads scan_threads_;
   ThreadPool readers_{"ebbkv-read", 4};

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/cork.h"
 #include "ebbkv/options.h"
 
 namespace ebbkv::coordinator {
@@ -24,13 +25,20 @@ bool Wire::Send(int64_t bytes, absl::FunctionRef<void(pb::Frame&)> add) {
   add(waiting_.back().frame);
   waiting_.back().bytes += bytes + kItemOverheadBytes;
   waiting_bytes_ += bytes + kItemOverheadBytes;
-  if (std::exchange(writing_, true)) {
-    mutex_.unlock();
+  const bool is_idle = !writing_;
+  if (is_idle) ++uses_;
+  mutex_.unlock();
+  if (is_idle) Cork::Defer([this] { BeginWriting(); });
+  return true;
+}
+
+void Wire::BeginWriting() {
+  mutex_.lock();
+  if (waiting_.empty() || std::exchange(writing_, true)) {
+    EndUseAndUnlock();
   } else {
-    ++uses_;
     WriteNextAndUnlock();
   }
-  return true;
 }
 
 void Wire::WriteNextAndUnlock() {
@@ -54,7 +62,8 @@ void Wire::OnWritten(bool sent) {
 }
 
 void Wire::OnRead(const absl::Status& status) {
-  const absl::Status outcome = status.ok() ? OnFrame(incoming_) : status;
+  absl::Status outcome = status;
+  if (const Cork cork; status.ok()) outcome = OnFrame(incoming_);
   incoming_ = {};
   mutex_.lock();
   if (outcome.ok() && !ending_) {

@@ -19,8 +19,8 @@ inline constexpr const char* kJoinPath = "/ebbkv.cluster.pb.Peers/Join";
 inline constexpr const char* kIdentifyPath = "/ebbkv.cluster.pb.Peers/Identify";
 inline constexpr const char* kTalkPath = "/ebbkv.cluster.pb.Peers/Talk";
 
-// Either end of a stream of frames between two nodes. What is sent while a frame is on its way
-// shares the next. Thread-safe.
+// Either end of a stream of frames between two nodes. What is sent while a frame is on its way,
+// or under one cork, shares the next. Thread-safe.
 class Wire : public rpc::Handler {
  public:
   // Lets `add` put that many bytes in a frame. False, without that, if the wire is closed or has
@@ -47,6 +47,7 @@ class Wire : public rpc::Handler {
 
   void OnRead(const absl::Status& status) final;
   void OnWritten(bool sent) final;
+  void BeginWriting();
   void WriteNextAndUnlock() ABSL_UNLOCK_FUNCTION(mutex_);
   void EndUseAndUnlock() ABSL_UNLOCK_FUNCTION(mutex_);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/cork.h"
 #include "base/units.h"
 
 namespace ebbkv::redis {
@@ -25,22 +26,18 @@ Client Identify(const Socket& socket, Service& service) {
 
 }  // namespace
 
-Connection::Connection(Socket socket, Service& service, Counters& counters, Set& open, Inbox& inbox,
-                       Rounds& rounds)
+Connection::Connection(Socket socket, Service& service, Commons& commons)
     : wire_(std::move(socket), service.options.tls),
       timer_(wire_.socket().get_executor()),
       service_(service),
-      counters_(counters),
-      open_(open),
-      inbox_(inbox),
-      rounds_(rounds),
-      session_(service, counters, Identify(wire_.socket(), service)),
+      commons_(commons),
+      session_(service, commons.counters, Identify(wire_.socket(), service)),
       input_(std::make_unique_for_overwrite<char[]>(kInputBytes)) {
-  open_.insert(this);
+  commons_.open.insert(this);
 }
 
 Connection::~Connection() {
-  open_.erase(this);
+  commons_.open.erase(this);
   --service_.connections;
 }
 
@@ -85,7 +82,7 @@ void Connection::RunCommands() {
 
 void Connection::Submit(std::span<kv::Request> batch) {
   // It may read from the disk, which the writes of others should not wait for.
-  if (Cork::HoldsAny() && kv::IsReadOnly(batch.front())) rounds_.EndRound();
+  if (Cork::HoldsAny() && service_.node.alone() && kv::IsReadOnly(batch.front())) Cork::Release();
   submitted_ = true;
   submitted_at_ = std::chrono::steady_clock::now();
   auto done = [self = shared_from_this(),
@@ -94,8 +91,8 @@ void Connection::Submit(std::span<kv::Request> batch) {
       self->OnAnswered(count);
       return;
     }
-    Inbox& inbox = self->inbox_;
-    inbox.Put([self = std::move(self), work = std::move(work), count] {
+    Inbox& inbox = self->commons_.inbox;
+    inbox.Run([self = std::move(self), work = std::move(work), count] {
       self->OnAnswered(count);
       self->Pump();
     });
@@ -106,7 +103,7 @@ void Connection::Submit(std::span<kv::Request> batch) {
 void Connection::OnAnswered(size_t count) {
   submitted_ = false;
   session_.Answer(count, output_);
-  counters_.CountBatch(std::chrono::steady_clock::now() - submitted_at_);
+  commons_.counters.CountBatch(std::chrono::steady_clock::now() - submitted_at_);
 }
 
 void Connection::Send() {

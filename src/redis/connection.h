@@ -7,8 +7,7 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_set.h"
-#include "redis/inbox.h"
-#include "redis/rounds.h"
+#include "base/inbox.h"
 #include "redis/service.h"
 #include "redis/session.h"
 #include "redis/wire.h"
@@ -22,11 +21,15 @@ using Timer = asio::basic_waitable_timer<std::chrono::steady_clock,
 // region. Used only on its socket's thread. Its pending operations keep it alive.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  using Set = absl::flat_hash_set<Connection*>;
+  // What the connections of one thread share.
+  struct Commons {
+    Counters& counters;
+    Inbox inbox;
+    absl::flat_hash_set<Connection*> open;
+  };
 
-  // It is in `open` while it lives, and has been counted in `service.connections`.
-  Connection(Socket socket, Service& service, Counters& counters, Set& open, Inbox& inbox,
-             Rounds& rounds);
+  // It is in `commons.open` while it lives, and has been counted in `service.connections`.
+  Connection(Socket socket, Service& service, Commons& commons);
   ~Connection();
 
   void Start() { Pump(); }
@@ -51,10 +54,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Wire wire_;
   Timer timer_;
   Service& service_;
-  Counters& counters_;
-  Set& open_;
-  Inbox& inbox_;
-  Rounds& rounds_;
+  Commons& commons_;
   Session session_;
 
   std::unique_ptr<char[]> input_;

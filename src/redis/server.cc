@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/periodic_thread.h"
 #include "redis/connection.h"
+#include "redis/rounds.h"
 
 namespace ebbkv::redis {
 namespace {
@@ -20,37 +21,34 @@ using asio::ip::tcp;
 // One network thread and its connections.
 class Worker {
  public:
-  Worker(Service& service, Counters& counters) : service_(service), counters_(counters) {}
+  Worker(Service& service, Counters& counters)
+      : service_(service),
+        commons_{counters, Inbox([this](Inbox::Task task) { asio::post(io_, std::move(task)); })} {}
 
   Executor executor() { return io_.get_executor(); }
 
   void Adopt(Socket socket) {
     asio::post(io_, [this, socket = std::move(socket)]() mutable {
-      std::make_shared<Connection>(std::move(socket), service_, counters_, connections_, inbox_,
-                                   rounds_)
-          ->Start();
+      std::make_shared<Connection>(std::move(socket), service_, commons_)->Start();
     });
   }
 
   // The thread ends once its connections have.
   void Stop() {
     asio::post(io_, [this] {
-      for (Connection* connection : connections_) connection->Stop();
+      for (Connection* connection : commons_.open) connection->Stop();
     });
     work_.reset();
   }
 
  private:
   Service& service_;
-  Counters& counters_;
-  Connection::Set connections_;
   asio::io_context io_{1};
   asio::executor_work_guard<Executor> work_{io_.get_executor()};
-  Inbox inbox_{io_.get_executor()};
-  Rounds rounds_;
+  Connection::Commons commons_;
   std::jthread thread_{[this] {
     NameThisThread("ebbkv-redis");
-    rounds_.Run(io_);
+    RunInRounds(io_);
   }};
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
+#include "base/cork.h"
 #include "tikv/errors.h"
 #include "tikv/job.h"
 #include "tikv/outbox.h"
@@ -218,7 +219,9 @@ class BatchStream final : public rpc::Handler, public std::enable_shared_from_th
     running_ -= task->weight();
     if (task->delivered < task->job.size()) waiting_.push_front(std::move(task));
     task.reset();
-    PumpAndUnlock();
+    mutex_.unlock();
+    // The answers of one log entry share a message.
+    Cork::Defer([self = shared_from_this()] { self->Pump(); });
   }
 
   void Pump() {
