@@ -11,6 +11,7 @@ include(cmake/Compiling.cmake)
 include(cmake/Precompiling.cmake)
 
 find_package(absl REQUIRED)
+find_package(Crc32c REQUIRED)
 find_package(RocksDB REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 

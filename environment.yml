@@ -22,6 +22,9 @@ dependencies:
   - simdjson=4.6.11
   - liblzma-devel=5.8.3
   - zlib=1.3.2
+  - libdeflate=1.26
+  - libcrc32c=1.1.2
+  - libjemalloc=5.3.1
   - zstd=1.5.7
   - libiconv=1.18
   - librdkafka=2.14.1

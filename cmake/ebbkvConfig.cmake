@@ -1,6 +1,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(absl)
+find_dependency(Crc32c)
+find_dependency(libdeflate)
 find_dependency(RocksDB)
-find_dependency(ZLIB)
 
 include("${CMAKE_CURRENT_LIST_DIR}/ebbkvTargets.cmake")

@@ -55,7 +55,7 @@ endfunction()
 
 ebbkv_test(base cork_test.cc inbox_test.cc latency_test.cc text_test.cc
   time_keeper_test.cc units_test.cc)
-ebbkv_test(storage data_dir_test.cc reclaim_plan_test.cc record_cache_test.cc
+ebbkv_test(storage data_dir_test.cc reclaim_plan_test.cc record_cache_test.cc rocks_crc_test.cc
   summary_test.cc)
 ebbkv_test(kv db_test.cc durability_test.cc estimate_test.cc expiry_test.cc model_test.cc
   reclaim_test.cc traversal_test.cc)

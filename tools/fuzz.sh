@@ -25,7 +25,7 @@ build_fuzzer() (
   read -ra sources <<<"$(sources_of "$1")"
   printf '#include "%s"\n' "${sources[@]}" >"$out.cc"
   libraries=(build/src/{import,bulk,rows,mysql,storage,base}/libebbkv_*.a "$TOOLCHAIN"/lib/libabsl_*.so
-    -l{crypto,iconv,mariadb,rocksdb,simdjson,utf8_validity,z,zstd})
+    -l{crc32c,crypto,deflate,iconv,mariadb,rocksdb,simdjson,utf8_validity,z,zstd})
   # NDEBUG_SANITIZER keeps abseil's hash tables laid out as in its library. The archives have the
   # explored sources again, and call into layers that no fuzzer reaches; hence the linker's flags.
   "$clang" -std=c++23 -O1 -g1 -w -DNDEBUG -DNDEBUG_SANITIZER -fsanitize=fuzzer,address,undefined \

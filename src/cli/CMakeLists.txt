@@ -13,8 +13,8 @@ add_library(ebbkv_commit STATIC ${commit_source})
 set_target_properties(ebbkv_commit PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # These run once. Optimising them fully would only slow the build.
-add_library(ebbkv_run_once STATIC bulk_flags.cc bulk_lists.cc bulk_tools.cc cert_tools.cc
-  cluster_tools.cc common_flags.cc doctor.cc feed_tools.cc index_tools.cc input_files.cc
+add_library(ebbkv_run_once STATIC allocator.cc bulk_flags.cc bulk_lists.cc bulk_tools.cc
+  cert_tools.cc cluster_tools.cc common_flags.cc doctor.cc feed_tools.cc index_tools.cc input_files.cc
   installation.cc keyspaces.cc main.cc manual.cc playground.cc progress_bar.cc recover.cc reports.cc
   safe_point.cc serve_checks.cc serve_flags.cc sync_config.cc sync_tools.cc tool_flags.cc)
 ebbkv_compile_as_one(ebbkv_run_once)
@@ -25,6 +25,10 @@ target_link_libraries(ebbkv_run_once PUBLIC
   ebbkv_sync ebbkv_tikv ebbkv_commit absl::cleanup
   CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog tomlplusplus::tomlplusplus
   utf8_range::utf8_validity)
+if(NOT EBBKV_SANITIZE MATCHES "address|thread")
+  find_library(JEMALLOC_LIBRARY NAMES jemalloc libjemalloc.so.2 REQUIRED)
+  target_link_libraries(ebbkv_run_once PUBLIC ${JEMALLOC_LIBRARY})
+endif()
 
 add_executable(ebbkv_program
   demo.cc keys.cc listeners.cc logging.cc output.cc query.cc serve.cc session.cc traffic.cc)

@@ -1,7 +1,5 @@
 #include "cli/bulk_tools.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <chrono>
 #include <memory>
@@ -14,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "backup/backup.h"
 #include "base/units.h"
+#include "cli/allocator.h"
 #include "cli/output.h"
 #include "cli/progress_bar.h"
 #include "cli/session.h"
@@ -36,13 +35,9 @@ std::invoke_result_t<Work, bulk::Cluster&, bulk::Progress&> OnCluster(const Tool
   });
 }
 
-// By itself, malloc would come to keep the buffers of large values for each thread.
-void FreeLargeBlocksAtOnce(const bulk::LoadOptions& load) {
-  const auto large = static_cast<int>(std::min(load.memory / 128, 32 * kMiB));
-  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started.
-  mallopt(M_MMAP_THRESHOLD, large);
-  mallopt(M_TRIM_THRESHOLD, 2 * large);
-  // NOLINTEND(concurrency-mt-unsafe)
+// Below this, the buffers that malloc keeps for each thread would take too much of the limit.
+void FitAllocator(const bulk::LoadOptions& load) {
+  if (load.memory < kGiB) KeepNoFreedMemory();
 }
 
 std::string Counted(int64_t count, std::string_view noun) {
@@ -172,7 +167,7 @@ absl::Status CheckRestore(const RestoreFlags& flags, const feed::ReplayOptions& 
 }  // namespace
 
 absl::Status RunImport(const ImportFlags& flags) {
-  FreeLargeBlocksAtOnce(flags.import.load);
+  FitAllocator(flags.import.load);
   ABSL_ASSIGN_OR_RETURN(const import::Outcome outcome, ImportOrCheck(flags));
   const bool is_dry_run = flags.import.dry_run;
   return flags.json ? PrintJson(ImportJson(outcome, is_dry_run))
@@ -197,7 +192,7 @@ absl::Status RunBackup(const BackupFlags& flags) {
 }
 
 absl::Status RunRestore(const RestoreFlags& flags) {
-  FreeLargeBlocksAtOnce(flags.restore.load);
+  FitAllocator(flags.restore.load);
   ABSL_ASSIGN_OR_RETURN(const feed::ReplayOptions replay, ReplayOf(flags));
   if (flags.dry_run) return CheckRestore(flags, replay);
   if (replay.paths.empty()) {

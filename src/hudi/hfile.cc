@@ -1,11 +1,12 @@
 #include "hudi/hfile.h"
 
-#include <zlib.h>
+#include <crc32c/crc32c.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
-#include "absl/crc/crc32c.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
@@ -43,9 +44,8 @@ bool MatchesChecksums(uint8_t type, size_t chunk_bytes, std::string_view data, B
   if (type == 0) return true;
   for (size_t at = 0; chunk_bytes > 0 && at < data.size(); at += chunk_bytes) {
     const std::string_view chunk = data.substr(at, chunk_bytes);
-    const auto sum = type == 1
-                         ? crc32_z(0, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size())
-                         : static_cast<uint32_t>(absl::ComputeCrc32c(chunk));
+    const uint32_t sum = type == 1 ? libdeflate_crc32(0, chunk.data(), chunk.size())
+                                   : crc32c::Crc32c(chunk.data(), chunk.size());
     if (sum != sums.Read<uint32_t>() || !sums.ok()) return false;
   }
   return type <= 2 && chunk_bytes > 0;
@@ -53,17 +53,13 @@ bool MatchesChecksums(uint8_t type, size_t chunk_bytes, std::string_view data, B
 
 bool Gunzip(std::string_view packed, size_t size, std::string& out) {
   constexpr size_t kBestRatio = 1032;
-  constexpr int kWithGzipHeader = 16;
   if (size > packed.size() * kBestRatio) return false;
   out.resize(size);
-  z_stream stream{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data())),
-                  .avail_in = static_cast<uInt>(packed.size()),
-                  .next_out = reinterpret_cast<Bytef*>(out.data()),
-                  .avail_out = static_cast<uInt>(size)};
-  if (inflateInit2(&stream, MAX_WBITS + kWithGzipHeader) != Z_OK) return false;
-  const bool is_whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_out == 0;
-  inflateEnd(&stream);
-  return is_whole;
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  return inflater != nullptr &&
+         libdeflate_gzip_decompress(inflater.get(), packed.data(), packed.size(), out.data(), size,
+                                    nullptr) == LIBDEFLATE_SUCCESS;
 }
 
 // Hadoop's: a first byte below -112 counts those that follow.

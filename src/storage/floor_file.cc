@@ -1,10 +1,10 @@
 #include "storage/floor_file.h"
 
+#include <crc32c/crc32c.h>
 #include <rocksdb/env.h>
 
 #include <optional>
 
-#include "absl/crc/crc32c.h"
 #include "absl/status/status_macros.h"
 #include "base/coding.h"
 #include "storage/rocks_status.h"
@@ -19,7 +19,7 @@ constexpr size_t kSlotBytes = 4096;
 std::string EncodeSlot(Stamp stamp, std::string_view note = "") {
   std::string slot;
   AppendBigEndian(slot, stamp.bits());
-  AppendBigEndian(slot, static_cast<uint32_t>(absl::ComputeCrc32c(absl::StrCat(slot, note))));
+  AppendBigEndian(slot, crc32c::Crc32c(absl::StrCat(slot, note)));
   AppendSized(slot, note);
   return slot;
 }

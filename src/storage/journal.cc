@@ -1,7 +1,7 @@
 #include "storage/journal.h"
 
+#include <crc32c/crc32c.h>
 #include <rocksdb/env.h>
-#include <rocksdb/file_checksum.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/crc/crc32c.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
@@ -26,18 +25,17 @@ constexpr uint64_t kFullSegmentBytes = 32 * kMiB;
 constexpr size_t kMaxIdleBufferBytes = 8 * kMiB;
 constexpr size_t kHeaderBytes = 4 + 4 + 4 + 8;
 
-// The place is part of it, so that a copy of a frame, inside a value, does not pass for one.
-uint32_t HeaderCrc(uint64_t segment, uint64_t offset, std::string_view fields) {
-  const absl::crc32c_t seed{static_cast<uint32_t>(segment * 0x9e3779b1 + offset)};
-  return static_cast<uint32_t>(absl::ExtendCrc32c(seed, fields));
+uint32_t ExtendCrc(uint32_t crc, std::string_view bytes) {
+  return crc32c::Extend(crc, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
 }
 
-// The same as abseil's, whose prebuilt library does not use the processor's instruction for it.
+// The place is part of it, so that a copy of a frame, inside a value, does not pass for one.
+uint32_t HeaderCrc(uint64_t segment, uint64_t offset, std::string_view fields) {
+  return ExtendCrc(static_cast<uint32_t>(segment * 0x9e3779b1 + offset), fields);
+}
+
 uint32_t RecordCrc(std::string_view head, std::string_view body = {}) {
-  const auto crc = rocksdb::GetFileChecksumGenCrc32cFactory()->CreateFileChecksumGenerator({});
-  for (const std::string_view part : {head, body}) crc->Update(part.data(), part.size());
-  crc->Finalize();
-  return ByteReader(crc->GetChecksum()).Read<uint32_t>();
+  return ExtendCrc(ExtendCrc(0, head), body);
 }
 
 struct Frame {
