@@ -172,7 +172,9 @@ TEST_F(ReplicationTest, ARangeReadKeepsToItsRegion) {
 TEST_F(ReplicationTest, APeerThatAnswersManyHeartbeatsAtOnceDoesNotGetEntriesForEach) {
   StartNodes();
   sim.node(3).paused = true;
+  sim.Isolate(3);  // So the new leader's first entry is lost, and it has to probe.
   sim.Transfer(kFirst, 2);
+  sim.Heal();
   for (int i = 0; i < 4; ++i) ASSERT_OK(Put("k", RandomBytes(sim.random, 300 * kKiB)));
   for (int i = 0; i < 100; ++i) ASSERT_EQ(Get("absent"), "(nil)");
   size_t sent = 0;
