@@ -41,9 +41,6 @@ class Member {
   }
 
  private:
-  // More would hold up each other while they wait for the disk.
-  static constexpr size_t kReadsAtOnce = 16;
-
   Member() = default;
 
   void RunBeforeRound(Inbox::Task tasks);
@@ -56,7 +53,7 @@ class Member {
   std::atomic<bool> tick_queued_ = false;
   std::atomic<int64_t> queued_bytes_ = 0;
   Inbox for_loop_{[this](Inbox::Task tasks) { RunBeforeRound(std::move(tasks)); }};
-  Inbox for_readers_{[this](Inbox::Task reads) { readers_.Run(std::move(reads)); }, kReadsAtOnce};
+  Inbox for_readers_{[this](Inbox::Task reads) { readers_.Run(std::move(reads)); }};
   ThreadPool loop_{"ebbkv-raft", 1};
   kv::ScanThreads scan_threads_;
   ThreadPool readers_{"ebbkv-read", 4};
