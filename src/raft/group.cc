@@ -67,7 +67,7 @@ void ebbkv_host_confirm(Host* host, uint64_t id, uint64_t index) {
 namespace {
 
 // A follower that is catching up has their product on its way, and one larger entry. While it
-// answers only heartbeats, each tick adds at most one message.
+// answers only heartbeats, each tick, and each read that waits for it, adds one message.
 constexpr uint64_t kMaxMessageBytes = kMiB;
 constexpr size_t kMaxMessagesInFlight = 16;
 

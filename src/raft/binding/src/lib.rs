@@ -19,10 +19,14 @@ pub struct Group {
 
 impl Group {
     /// raft-rs sends entries for each answer to a heartbeat, whatever is on its way already. Reads
-    /// make thousands of heartbeats, which a peer that was held up answers all at once.
+    /// make thousands of heartbeats, which a peer that was held up answers all at once. An answer
+    /// that a read still waits for is never surplus.
     fn is_surplus(&mut self, message: &Message) -> bool {
-        let is_waiting = |peer| self.node.raft.prs().get(peer).is_some_and(Progress::is_paused);
-        if message.msg_type != MessageType::MsgHeartbeatResponse || !is_waiting(message.from) {
+        let raft = &self.node.raft;
+        if message.msg_type != MessageType::MsgHeartbeatResponse
+            || !raft.prs().get(message.from).is_some_and(Progress::is_paused)
+            || raft.read_only.pending_read_index.contains_key(&message.context[..])
+        {
             return false;
         }
         let is_repeat = self.prompted.contains(&message.from);
