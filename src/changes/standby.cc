@@ -118,8 +118,7 @@ absl::Status Standby::CheckNotPromoted() const {
   if (node_.store().feed_terms()->held_at != storage::FeedTerms::kPromoted) return absl::OkStatus();
   return absl::FailedPreconditionError(
       "the standby has been promoted, and takes no feed again; remove the feed, or send it to a "
-      "new "
-      "cluster with --restart --snapshot");
+      "new cluster with --restart --snapshot");
 }
 
 absl::Status Standby::Claim(const v1::Writer& writer,
@@ -145,7 +144,6 @@ absl::Status Standby::Claim(const v1::Writer& writer,
 
 absl::Status Standby::Follow(const v1::Writer& writer,
                              absl::FunctionRef<absl::Status()> check_empty) {
-  const Time began = node_.Now();
   const kv::Key key = WriterRecord::KeyOf(writer);
   ABSL_ASSIGN_OR_RETURN(const kv::Result stored, courier_.Call({{kv::Get{key}}}));
   const WriterRecord last = WriterRecord::Decode(stored.value);
@@ -154,15 +152,19 @@ absl::Status Standby::Follow(const v1::Writer& writer,
     if (writer.has_sent() && last.start != writer.start()) return Incomplete(writer);
     ABSL_RETURN_IF_ERROR(Claim(writer, check_empty));
   }
-  if (writer.epoch() > last.epoch) {
+  // A new standby's time is about to go back to the feed's, at which its own expired keys would be
+  // alive. Deleting them is a call like any other, which a later Follow has to wait out.
+  const bool is_new = writer.as_standby() && writer.epoch() != 0 && !writer.has_sent() &&
+                      !node_.store().feed_terms()->held_at;
+  const Time began = node_.Now();
+  if (writer.epoch() > last.epoch || is_new) {
     const WriterRecord next{writer.start(), writer.epoch(),
                             stored.found ? node_.Now() + kLease : Time()};
     ABSL_ASSIGN_OR_RETURN(const bool swapped, courier_.Swap(key, stored, next.Encode()));
     if (!swapped) return absl::AbortedError("another process has come between; try again");
   }
   if (!writer.as_standby() || writer.epoch() == 0) return absl::OkStatus();
-  // Its time is about to go back to the feed's, at which its own expired keys would be alive.
-  if (!writer.has_sent()) {
+  if (is_new) {
     if (const absl::Status empty = check_empty(); empty.ok()) {
       ABSL_RETURN_IF_ERROR(Applier(courier_.links(), began, began + kLease).DeleteRawKeys());
     } else if (!absl::IsFailedPrecondition(empty)) {

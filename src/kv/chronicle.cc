@@ -67,6 +67,8 @@ absl::Status Chronicle::Load(const storage::Store& store, KeyRange places,
       own = record.value;
     } else {
       heads_.emplace_back(head);
+      const auto merged = storage::FeedTerms::Decode(record.value);
+      if (merged) held_at = std::max(held_at, merged->held_at);
     }
     return true;
   };
@@ -131,7 +133,9 @@ absl::Status Chronicle::Run(const SetTerms& set, Draft& draft, Result& /*result*
   ABSL_ASSIGN_OR_RETURN(const auto stored, draft.FindStored(heads_.front()));
   ABSL_ASSIGN_OR_RETURN(storage::FeedTerms terms, DecodeTerms(stored ? stored->bytes : ""));
   const bool has_new_scopes = told.revision > terms.revision;
-  if (terms.Adopt(told)) {
+  // The head that had the later time may be about to go.
+  const bool was_behind = terms.Adopt({.held_at = terms_.held_at});
+  if (terms.Adopt(told) || was_behind) {
     draft.Add({storage::Effect::Kind::kPut, heads_.front(), terms.Encode()});
     draft.RequireFloor();  // So that it is synced in every mode.
   }

@@ -363,8 +363,22 @@ TEST_F(FeedsTest, ANewStandbyDoesNotShowItsOwnExpiredKeysAgain) {
 
   Run("SET sent v");
   writer.set_epoch(2);
-  ASSERT_OK(standby.Follow(writer, [] { return absl::FailedPreconditionError("it has keys"); }));
+  ASSERT_OK(standby.Follow(writer, absl::OkStatus));
   EXPECT_EQ(Run("GET sent"), "v");
+}
+
+TEST_F(FeedsTest, AStandbyThatWasMadeOfSeveralRegionsGoesByTheLatestOfTheirTimes) {
+  const auto hold = [&](std::string_view place, Time at) {
+    const storage::FeedTerms terms{.held_at = at};
+    return storage::Effect{storage::Effect::Kind::kPut, kv::HeadAt(place), terms.Encode()};
+  };
+  const Time began = node().Now();
+  Run("SET x v EX 5");
+  clock.Advance(6s);
+  const Stamp stamp = node().store().applied().Next(node().Now());
+  ASSERT_OK(node().store().Apply({stamp, {hold("", began), hold("m", node().Now())}}));
+  ASSERT_OK(node().region().chronicle().Load(node().store(), {}));
+  EXPECT_EQ(Run("GET x"), "(nil)");
 }
 
 TEST_F(FeedsTest, AWriterShutsOutTheOneBeforeItAndWaitsForItsCallsToExpire) {
