@@ -10,6 +10,7 @@
 namespace ebbkv::storage {
 
 // In place of rocksdb::crc32c::Extend().
+// NOLINTNEXTLINE(misc-use-internal-linkage): the linker looks for it.
 uint32_t ExtendRocksCrc(uint32_t crc, const uint8_t* data,
                         size_t size) __asm__("__wrap__ZN7rocksdb6crc32c6ExtendEjPKcm");
 

@@ -37,7 +37,10 @@ class Budget {
     }
 
     void TakeOver(Lease& other) { bytes_ += std::exchange(other.bytes_, 0); }
-    void Release() { budget_.left_ += std::exchange(bytes_, 0); }
+    // One that is empty may outlive the budget.
+    void Release() {
+      if (bytes_ != 0) budget_.left_ += std::exchange(bytes_, 0);
+    }
 
    private:
     Budget& budget_;
