@@ -165,7 +165,7 @@ absl::Status Standby::Follow(const v1::Writer& writer,
   }
   if (!writer.as_standby() || writer.epoch() == 0) return absl::OkStatus();
   if (is_new) {
-    if (const absl::Status empty = check_empty(); empty.ok()) {
+    if (absl::Status empty = check_empty(); empty.ok()) {
       ABSL_RETURN_IF_ERROR(Applier(courier_.links(), began, began + kLease).DeleteRawKeys());
     } else if (!absl::IsFailedPrecondition(empty)) {
       return empty;
