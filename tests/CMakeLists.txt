@@ -68,7 +68,7 @@ ebbkv_test(transactions locking_test.cc sim_client.cc sim_router.cc simulation_t
 ebbkv_test(txn collecting_test.cc committing_test.cc reading_test.cc waiting_test.cc)
 ebbkv_test(placement placement_test.cc)
 ebbkv_test(changes feeds_test.cc)
-ebbkv_test(coordinator codec_test.cc maps_test.cc threads_test.cc)
+ebbkv_test(coordinator codec_test.cc maps_test.cc peers_test.cc threads_test.cc)
 ebbkv_test(query query_test.cc)
 ebbkv_test(recovery recovery_test.cc)
 ebbkv_test(doctor findings_test.cc)

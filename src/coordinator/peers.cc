@@ -14,8 +14,9 @@ namespace ebbkv::coordinator {
 namespace {
 
 constexpr int64_t kMaxWaitingBytes = 128 * kMiB;
-// By then its regions have other leaders.
-constexpr std::chrono::seconds kMaxSilence{1};
+// After a second of silence its regions have other leaders. It is counted in ticks, or a node that
+// had itself been paused would give up on answers that it has yet to read.
+constexpr int kMaxTicksDown = 6;
 constexpr std::chrono::seconds kPauseAfterRefusal{1};
 
 bool IsRefusal(const absl::Status& status) {
@@ -51,12 +52,18 @@ class Peers::Line final : public Wire {
     });
   }
 
+  // Closes it if calls wait for a node that has stayed down.
+  void Tick() {
+    ticks_down_ = peers_.members_.IsUp(node_) ? 0 : std::min(ticks_down_ + 1, kMaxTicksDown);
+    if (ticks_down_ == kMaxTicksDown && has_calls()) Close();
+  }
+
+ private:
   bool has_calls() const {
     const absl::MutexLock lock(mutex_);
     return !waiting_.empty();
   }
 
- private:
   absl::Status OnFrame(pb::Frame& frame) override {
     if (!greeted_) {
       ABSL_RETURN_IF_ERROR(peers_.office_.Greet(frame.hello()));
@@ -92,6 +99,7 @@ class Peers::Line final : public Wire {
   const bool for_calls_;
   std::atomic<bool> greeted_ = false;
   std::atomic<bool> ended_ = false;
+  int ticks_down_ = 0;  // Belongs to Tick().
 
   mutable absl::Mutex mutex_;
   uint64_t last_id_ ABSL_GUARDED_BY(mutex_) = 0;
@@ -139,7 +147,7 @@ void Peers::Tick() {
 
 void Peers::Tend(NodeId node, const std::string& address, std::shared_ptr<Line> Peer::* lane) {
   if (const auto line = Find(node, lane); line != nullptr && !line->ended()) {
-    if (line->has_calls() && members_.SilentFor(node) >= kMaxSilence) line->Close();
+    line->Tick();
     return;
   }
   absl::ReleasableMutexLock lock(mutex_);
