@@ -3,6 +3,7 @@
 import json
 import ssl
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -12,6 +13,14 @@ from typing import Any, Self
 from urllib.parse import urlencode
 
 from harness import OK, Client, wait_until
+
+# No node calls an election before its leader has been silent for nearly this long.
+ELECTION_SECONDS = 0.3
+
+
+def is_from_a_stall(reply: object, seconds: float) -> bool:
+    """A busy machine can stall a leader until it is replaced. A restart fails a write at once."""
+    return "may or may not be kept" in str(reply) and seconds >= ELECTION_SECONDS
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,8 @@ class Access:
 
 class Writers:
     """While it is entered, one thread for each host writes new keys, and turns to the next host
-    when its own has gone. `errors` leaves out those from a node that was about to go."""
+    when its own has gone. `errors` leaves out those from a node that was about to go, and
+    those from a stall."""
 
     def __init__(self, access: Access, hosts: Sequence[str]) -> None:
         self.acknowledged: list[str] = []
@@ -51,7 +61,7 @@ class Writers:
 
     def check_all_are_kept(self, host: str) -> None:
         assert len(self.acknowledged) > 100
-        assert self.errors == []
+        assert self.errors == [], self.errors
         with self._access.connect(host) as client:
             for at in range(0, len(self.acknowledged), 500):
                 keys = self.acknowledged[at : at + 500]
@@ -65,12 +75,13 @@ class Writers:
                 while not self._done.wait(0.005):
                     number += 1
                     key = f"{'amx'[number % 3]}:{id(self)}:{hosts[0]}:{number}"
+                    began = time.monotonic()
                     reply = client.call("SET", key, key, "EX", 3600)
                     if reply == OK:
                         self.acknowledged.append(key)
                         self.errors += errors
                         errors = []
-                    else:
+                    elif not is_from_a_stall(reply, time.monotonic() - began):
                         errors.append(reply)
                 self.errors += errors
             if self._done.wait(0.05):

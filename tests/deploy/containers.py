@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lab import Lab, Link, attempt, copy_of, environment, sh
+from lab import Lab, Link, attempt, copy_of, environment, in_memory, sh
 
 from harness.program import REPOSITORY
 from harness.waiting import PATIENCE_SECONDS
@@ -32,7 +32,7 @@ def build_image(home: Path, tarball: Path) -> Iterator[Image]:
     """Carries out the Dockerfile's last stage. The tarball has what its first one installs."""
     stage = (REPOSITORY / "Dockerfile").read_text().replace("\\\n", "").rpartition("\nFROM ")[2]
     said = {}
-    with copy_of(environment("plain"), home) as root:
+    with in_memory(home), copy_of(environment("plain"), home) as root:
         for instruction, words in re.findall(r"^([A-Z]+) (.*)$", stage, re.MULTILINE):
             if instruction == "RUN":
                 sh("chroot", root, "sh", "-c", words)

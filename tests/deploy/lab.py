@@ -5,7 +5,7 @@ import os
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -61,6 +61,11 @@ def mounted(target: Path, *words: object) -> Iterator[Path]:
         sh("umount", "--recursive", "--lazy", target)
 
 
+def in_memory(folder: Path) -> AbstractContextManager[Path]:
+    """On a disk, unmounting an overlay would sync all of it, and stall the nodes of any test."""
+    return mounted(folder, "--types=tmpfs", "-o", "mode=755", "tmpfs")
+
+
 @contextmanager
 def copy_of(root: Path, home: Path) -> Iterator[Path]:
     """A root file system that can be changed without changing `root`."""
@@ -97,11 +102,12 @@ class Lab:
         self.exits.callback(os.setns, outside, os.CLONE_NEWNET)
         os.unshare(os.CLONE_NEWNET)
         self._ip("-batch", "-", input=_up("lab", GATEWAY, first="link add lab type bridge"))
+        self.exits.enter_context(in_memory(self.home))
         self.hosts_file.touch(0o644)
         self.name("localhost", "127.0.0.1")
         self.exits.enter_context(mounted(Path("/etc/hosts"), "--bind", self.hosts_file))
         Path("/run/netns").mkdir(exist_ok=True)
-        self.exits.enter_context(mounted(Path("/run/netns"), "--types=tmpfs", "tmpfs"))
+        self.exits.enter_context(in_memory(Path("/run/netns")))
         return self
 
     def __exit__(self, *_: object) -> None:

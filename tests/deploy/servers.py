@@ -1,5 +1,6 @@
 """Test hosts that boot Debian 12's systemd."""
 
+import os
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -33,7 +34,7 @@ class Server:
         self.name, self._lab = name, lab
         self._link = lab.link(name)
         self._console = lab.home / name / "console"
-        self._cgroup = own_cgroup() / f"ebbkv-{lab.home.stat().st_ino}-{name}"
+        self._cgroup = own_cgroup() / f"ebbkv-{os.getpid()}-{name}"
         self.root = lab.exits.enter_context(copy_of(image, lab.home / name))
         (self.root / "etc/machine-id").write_text("")
         (self.root / "etc/resolv.conf").write_text("")
