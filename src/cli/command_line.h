@@ -70,17 +70,19 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, const 
 
 // Adds a flag that takes one of some words, in any letter case.
 template <typename Value, typename Target>
-void AddChoice(CLI::App& app, const std::string& name, Target& target,
-               const std::vector<std::pair<std::string, Value>>& choices, const char* help) {
+CLI::Option* AddChoice(CLI::App& app, const std::string& name, Target& target,
+                       const std::vector<std::pair<std::string, Value>>& choices,
+                       const char* help) {
   const std::string words =
       absl::StrJoin(choices, "|", [](std::string* out, const auto& it) { *out += it.first; });
   const auto parse = [=](const std::string& text) -> absl::StatusOr<Value> {
     for (const auto& [word, value] : choices) {
       if (absl::EqualsIgnoreCase(text, word)) return value;
     }
-    return absl::InvalidArgumentError(absl::StrCat("'", text, "' is none of ", words));
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", text, "' is not a choice; give one of ", words));
   };
-  AddParsed(app, name, target, parse, help)->type_name(words);
+  return AddParsed(app, name, target, parse, help)->type_name(words);
 }
 
 // Gives --tls-dir, over which the three others win.

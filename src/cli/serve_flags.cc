@@ -5,7 +5,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "admin/guard.h"
 #include "base/units.h"
@@ -35,18 +34,13 @@ absl::StatusOr<std::optional<Address>> ParseAddressOrOff(std::string_view text) 
 
 // `words` are in the order of the enumeration.
 template <typename Enum>
-void AddChoice(CLI::App& app, const std::string& name, Enum& target,
-               const std::vector<std::string>& words, const char* help) {
-  const auto parse = [words](const std::string& text) -> absl::StatusOr<Enum> {
-    for (size_t i = 0; i < words.size(); ++i) {
-      if (absl::EqualsIgnoreCase(text, words[i])) return static_cast<Enum>(i);
-    }
-    return absl::InvalidArgumentError(
-        absl::StrCat("'", text, "' is not a choice; give one of ", absl::StrJoin(words, ", ")));
-  };
-  AddParsed(app, name, target, parse, help)
-      ->type_name(absl::StrJoin(words, "|"))
-      ->default_str(words[std::to_underlying(target)]);
+void AddEnum(CLI::App& app, const std::string& name, Enum& target,
+             const std::vector<std::string>& words, const char* help) {
+  std::vector<std::pair<std::string, Enum>> choices;
+  choices.reserve(words.size());
+  for (const std::string& word : words)
+    choices.emplace_back(word, static_cast<Enum>(choices.size()));
+  AddChoice(app, name, target, choices, help)->default_str(words[std::to_underlying(target)]);
 }
 
 void AddDuration(CLI::App& app, const std::string& name, Millis& target, const char* help) {
@@ -148,9 +142,9 @@ void AddServeFlags(CLI::App& app, ServeFlags& flags) {
 
   app.add_option("--data", flags.data, "The data directory")->type_name("DIR");
   AddBytes(app, "--memory", store.memory_bytes, "Budget for caches and write buffers");
-  AddChoice(app, "--sync", store.sync, {"always", "everysec"},
-            "Sync before each reply, or once a second");
-  AddChoice(app, "--compression", store.compression, {"none", "lz4", "zstd"}, "For new tables");
+  AddEnum(app, "--sync", store.sync, {"always", "everysec"},
+          "Sync before each reply, or once a second");
+  AddEnum(app, "--compression", store.compression, {"none", "lz4", "zstd"}, "For new tables");
   app.add_flag("--accept-clock", store.accept_clock,
                "Start even if the clock is over 180 days past the last use");
   app.add_flag("--accept-wal-damage", store.accept_wal_damage,
@@ -215,10 +209,10 @@ void AddServeFlags(CLI::App& app, ServeFlags& flags) {
                "Listen beyond loopback without a password or client certificates");
 
   app.option_defaults()->group("Logs");
-  AddChoice(app, "--log-format", flags.log_format, {"text", "json"},
-            "Of the lines on standard error");
-  AddChoice(app, "--log-level", flags.log_level, {"debug", "info", "warning", "error"},
-            "The least that is logged");
+  AddEnum(app, "--log-format", flags.log_format, {"text", "json"},
+          "Of the lines on standard error");
+  AddEnum(app, "--log-level", flags.log_level, {"debug", "info", "warning", "error"},
+          "The least that is logged");
 }
 
 // Gives the file's values to the flags that the command line left out.

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/coding.h"
+#include "base/units.h"
 #include "client/regions.h"
 #include "query/answer.h"
 
@@ -35,8 +36,8 @@ absl::Status KeyNotFound() {
 absl::Status CheckKey(std::string_view key) {
   if (std::ssize(key) <= kMaxKeyBytes) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat("a key of ", key.size(),
-                                                 " bytes is over the limit of ", kMaxKeyBytes,
-                                                 "; use a shorter key"));
+                                                 " bytes is over the limit of ",
+                                                 FormatBytes(kMaxKeyBytes), "; use a shorter key"));
 }
 
 void Aim(const KeyRange& range, kvrpcpb::RawScanRequest& request) {
