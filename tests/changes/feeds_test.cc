@@ -367,6 +367,25 @@ TEST_F(FeedsTest, ANewStandbyDoesNotShowItsOwnExpiredKeysAgain) {
   EXPECT_EQ(Run("GET sent"), "v");
 }
 
+TEST_F(FeedsTest, ANewStandbyWaitsOutTheDeletesOfAFirstTryThatFailed) {
+  v1::Application application;
+  v1::Writer& writer = *application.mutable_writer();
+  writer.set_epoch(1);
+  writer.set_as_standby(true);
+  writer.set_passed_ms(ToUnixMillis(node().Now()));
+  Standby standby(node(), service().courier());
+  const auto fail_once_claimed = [&] {
+    const kv::Get source{kv::FeedKey("source")};
+    return service().courier().Call({{source}})->found ? absl::UnavailableError("no leader")
+                                                       : absl::OkStatus();
+  };
+  ASSERT_TRUE(absl::IsUnavailable(standby.Follow(writer, fail_once_claimed)));
+  ASSERT_OK(standby.Follow(writer, absl::OkStatus));
+  EXPECT_TRUE(absl::IsAborted(standby.Apply(application)));
+  clock.Advance(Standby::kLease);
+  EXPECT_OK(standby.Apply(application));
+}
+
 TEST_F(FeedsTest, AStandbyThatWasMadeOfSeveralRegionsGoesByTheLatestOfTheirTimes) {
   const auto hold = [&](std::string_view place, Time at) {
     const storage::FeedTerms terms{.held_at = at};

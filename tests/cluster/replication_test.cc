@@ -189,5 +189,18 @@ TEST_F(ReplicationTest, APeerThatAnswersManyHeartbeatsAtOnceDoesNotGetEntriesFor
   EXPECT_LT(sent, 5 * kMiB);
 }
 
+TEST_F(ReplicationTest, APeerThatWaitsForEntriesStillConfirmsEachReadAtOnce) {
+  StartNodes();
+  sim.network.filter = [](NodeId to, const pb::Envelope& envelope) {
+    return to != 3 || envelope.ByteSizeLong() < kKiB;
+  };
+  for (int i = 0; i < 20; ++i) ASSERT_OK(Put("k", RandomBytes(sim.random, 4 * kKiB)));
+  sim.Isolate(2);
+  constexpr int kReads = 20;
+  const Time began = sim.now;
+  for (int i = 0; i < kReads; ++i) ASSERT_EQ(Get("absent"), "(nil)");
+  EXPECT_LT(sim.now - began, kReads * kTick / 2);
+}
+
 }  // namespace
 }  // namespace ebbkv::cluster

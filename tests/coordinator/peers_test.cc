@@ -60,6 +60,15 @@ class PeersTest : public testing::Test {
     return reply;
   }
 
+  void Tick(int times) {
+    for (; times > 0; --times) peers.Tick();
+  }
+
+  absl::StatusCode AnswerNow(std::future<pb::Reply>& reply) {
+    respond({});
+    return StatusOf(reply.get()).code();
+  }
+
   MuteOffice office;
   rpc::Router routes;
   std::unique_ptr<rpc::Server> other;
@@ -71,15 +80,26 @@ class PeersTest : public testing::Test {
 
 TEST_F(PeersTest, ANodeThatWasPausedStillTakesItsAnswer) {
   std::future<pb::Reply> reply = CallAndHearNothing();
-  peers.Tick();
-  respond({});
-  EXPECT_EQ(StatusOf(reply.get()), absl::OkStatus());
+  Tick(5);
+  EXPECT_EQ(AnswerNow(reply), absl::StatusCode::kOk);
 }
 
 TEST_F(PeersTest, ACallIsGivenUpWhenItsNodeStaysSilent) {
   std::future<pb::Reply> reply = CallAndHearNothing();
-  for (int tick = 0; tick < 10; ++tick) peers.Tick();
-  EXPECT_EQ(StatusOf(reply.get()).code(), absl::StatusCode::kUnknown);
+  Tick(6);
+  EXPECT_EQ(AnswerNow(reply), absl::StatusCode::kUnknown);
+}
+
+TEST_F(PeersTest, SeparateSilencesDoNotAddUp) {
+  std::future<pb::Reply> reply = CallAndHearNothing();
+  Tick(1);
+  do {
+    members.Hear(kOther);
+    Tick(1);
+  } while (!members.IsUp(kOther));
+  while (members.IsUp(kOther)) std::this_thread::sleep_for(kRetryPause);
+  Tick(5);
+  EXPECT_EQ(AnswerNow(reply), absl::StatusCode::kOk);
 }
 
 }  // namespace
