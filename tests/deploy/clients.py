@@ -1,6 +1,7 @@
 """What the tests do to a cluster that has TLS and a password, from outside it."""
 
 import json
+import re
 import ssl
 import threading
 import time
@@ -14,13 +15,13 @@ from urllib.parse import urlencode
 
 from harness import OK, Client, wait_until
 
-# No node calls an election before its leader has been silent for nearly this long.
-ELECTION_SECONDS = 0.3
+# A leader is replaced after 0.5 s of silence, which may have begun a little before the write.
+STALL_SECONDS = 0.3
 
 
 def is_from_a_stall(reply: object, seconds: float) -> bool:
     """A busy machine can stall a leader until it is replaced. A restart fails a write at once."""
-    return "may or may not be kept" in str(reply) and seconds >= ELECTION_SECONDS
+    return seconds >= STALL_SECONDS and bool(re.search("lost its leader|not answer", str(reply)))
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,11 @@ class Access:
 
 class Writers:
     """While it is entered, one thread for each host writes new keys, and turns to the next host
-    when its own has gone. `errors` leaves out those from a node that was about to go, and
-    those from a stall."""
+    when its own has gone. `errors` leaves out those from a node that was about to go."""
 
     def __init__(self, access: Access, hosts: Sequence[str]) -> None:
         self.acknowledged: list[str] = []
-        self.errors: list[object] = []
+        self.errors: list[tuple[object, float]] = []  # With the seconds that each took.
         self._access, self._done = access, threading.Event()
         self._threads = [
             threading.Thread(target=self._write, args=([*hosts[i:], *hosts[:i]],))
@@ -61,7 +61,9 @@ class Writers:
 
     def check_all_are_kept(self, host: str) -> None:
         assert len(self.acknowledged) > 100
-        assert self.errors == [], self.errors
+        # One stall, which can fail a write of each thread, is put down to the machine.
+        assert all(is_from_a_stall(*error) for error in self.errors), self.errors
+        assert len(self.errors) <= len(self._threads), self.errors
         with self._access.connect(host) as client:
             for at in range(0, len(self.acknowledged), 500):
                 keys = self.acknowledged[at : at + 500]
@@ -81,8 +83,8 @@ class Writers:
                         self.acknowledged.append(key)
                         self.errors += errors
                         errors = []
-                    elif not is_from_a_stall(reply, time.monotonic() - began):
-                        errors.append(reply)
+                    else:
+                        errors.append((reply, time.monotonic() - began))
                 self.errors += errors
             if self._done.wait(0.05):
                 return

@@ -1,6 +1,7 @@
 """These tests need root, and the packages that `./dev package` has built."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,5 +45,9 @@ def image(tmp_path_factory: pytest.TempPathFactory, tarball: Path) -> Iterator[I
 
 @pytest.fixture
 def lab(tmp_path: Path) -> Iterator[Lab]:
-    with Lab(tmp_path) as entered:
+    """Its files end with it, but for the logs."""
+    (home := tmp_path / "lab").mkdir()
+    with Lab(home) as entered:
         yield entered
+        for log in [*home.glob("*.log"), *home.glob("*/console")]:
+            shutil.copy(log, tmp_path / "-".join(log.relative_to(home).parts))
