@@ -1,4 +1,4 @@
-"""`ebbkv index` on the real tables of ../shared/data/hudi, and on a generated partitioned one."""
+"""`ebbkv index` on real tables from hudi-rs, and on a generated partitioned one."""
 
 import ctypes
 import json
@@ -15,7 +15,7 @@ from harness import run
 from harness.program import REPOSITORY, output_of
 from process.observing import error_of
 
-SAMPLES = REPOSITORY.parent / "shared/data/hudi"
+SAMPLES = Path(os.environ.get("EBBKV_HUDI_SAMPLES", REPOSITORY.parent / "shared/data/hudi"))
 TOOLS = REPOSITORY / "build/tests"
 TABLES = [
     "cow_v9_timebasedkeygen_unixtimestamp",
