@@ -11,6 +11,7 @@ from bench.clusters import EbbKVCluster
 from bench.feed_lag import KEYS, TTL_SECONDS, VALUE_BYTES, Consumer, Writer
 from bench.generator import generate
 from bench.process import Process, wait_for
+from bench.race import turn_order
 from bench.report import Row, Section, Target
 from bench.settings import HOST, Settings, progress
 
@@ -94,8 +95,9 @@ def _race(settings: Settings, pipeline: int) -> Rates:
     rates: Rates = {kind: [] for kind in (NO_FEED, FEED, CAPTURE, WATCH)}
     flags = ("-c", CLIENTS, "-P", pipeline, "-r", KEYS, "--duration", TURN_SECONDS)
     command = ("SET", "key:__rand_int__", "x" * VALUE_BYTES, "EX", TTL_SECONDS)
-    for _ in range(settings.rounds):
-        for kind, turns in rates.items():
+    for number in range(settings.rounds):
+        for index in turn_order(number, len(rates)):
+            kind, turns = list(rates.items())[index]
             with _three_regions(settings) as cluster, _feeding(cluster, kind):
                 os.sync()
                 cluster.wait_until_quiet()
