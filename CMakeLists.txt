@@ -34,6 +34,7 @@ endif()
 if(EBBKV_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()
 
 include(cmake/Install.cmake)

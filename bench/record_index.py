@@ -23,7 +23,7 @@ def measure(settings: Settings) -> Section:
         progress(f"  {kind}")
         with tempfile.TemporaryDirectory(dir=settings.scratch) as home:
             arguments = [home, kind, str(records), str(settings.rounds)]
-            results[kind] = json.loads(run([ROOT / "build/tests/index_bench", *arguments], None))
+            results[kind] = json.loads(run([ROOT / "build/bench/index_bench", *arguments], None))
     rows = [
         row for kind, result in results.items() for row in _rows(kind, result["rounds"], records)
     ]

@@ -29,13 +29,6 @@ target_link_libraries(make_hudi_table PRIVATE ebbkv_fake_hudi)
 add_executable(read_hudi_samples index/read_samples.cc)
 target_link_libraries(read_hudi_samples PRIVATE ebbkv_hudi)
 
-# It is optimised, and has its own copy of what writes Hudi's files.
-add_executable(index_bench EXCLUDE_FROM_ALL ../bench/index_bench.cc index/hudi_files.cc index/hudi_table.cc)
-target_compile_options(index_bench PRIVATE -O2)
-target_include_directories(index_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(index_bench PRIVATE ebbkv_index RocksDB::rocksdb ZLIB::ZLIB)
-ebbkv_compile_as_one(index_bench)
-
 add_custom_target(unit_tests)
 
 # ebbkv_test(LAYER FILES...) makes one test program for a layer.

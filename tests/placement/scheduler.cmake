@@ -1,7 +1,5 @@
-# The scheduler's tests and its benchmark. They share a model cluster, and need no storage.
-set(model_sources placement/model_cluster.cc placement/step_rules.cc)
-
-add_executable(scheduler_test ${model_sources}
+# The scheduler's tests run on a model cluster, and need no storage.
+add_executable(scheduler_test placement/model_cluster.cc placement/step_rules.cc
   placement/balance_test.cc placement/convergence_test.cc placement/operator_checks_test.cc
   placement/repair_test.cc placement/split_merge_test.cc)
 ebbkv_compile_as_one(scheduler_test)
@@ -10,8 +8,3 @@ target_include_directories(scheduler_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(scheduler_test PRIVATE ebbkv_scheduler GTest::gmock_main)
 add_dependencies(unit_tests scheduler_test)
 gtest_discover_tests(scheduler_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
-
-add_executable(scheduler_bench EXCLUDE_FROM_ALL ${model_sources} ../bench/scheduler_bench.cc)
-target_compile_options(scheduler_bench PRIVATE -O2)
-target_include_directories(scheduler_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(scheduler_bench PRIVATE ebbkv_scheduler)

@@ -1,0 +1,16 @@
+"""What is measured is compiled as the program is."""
+
+import json
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_benchmarks_are_optimised():
+    levels = {
+        entry["output"]: re.findall(r" (-O\w)", entry["command"])[-1]
+        for entry in json.loads((ROOT / "build/compile_commands.json").read_text())
+        if "_bench.dir/" in entry["output"]
+    }
+    assert set(levels.values()) == {"-O2"}, levels
