@@ -23,8 +23,12 @@ class Chart:
     bars: dict[str, float]
 
     def mermaid(self) -> str:
+        look = {
+            "xyChart": {"height": 80 + 28 * len(self.bars)},
+            "themeVariables": {"xyChart": {"plotColorPalette": "#3b82c4"}},
+        }
         lines = [
-            f'%%{{init: {{"xyChart": {{"height": {80 + 28 * len(self.bars)}}}}}}}%%',
+            f"%%{{init: {json.dumps(look)}}}%%",
             "xychart-beta horizontal",
             f"  x-axis {json.dumps(list(self.bars))}",
             f'  y-axis "{self.unit}" 0 --> {math.ceil(max(self.bars.values()))}',
