@@ -38,8 +38,9 @@ void AddEnum(CLI::App& app, const std::string& name, Enum& target,
              const std::vector<std::string>& words, const char* help) {
   std::vector<std::pair<std::string, Enum>> choices;
   choices.reserve(words.size());
-  for (const std::string& word : words)
+  for (const std::string& word : words) {
     choices.emplace_back(word, static_cast<Enum>(choices.size()));
+  }
   AddChoice(app, name, target, choices, help)->default_str(words[std::to_underlying(target)]);
 }
 
