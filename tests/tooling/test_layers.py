@@ -1,9 +1,9 @@
 """Includes point down the table of layers in docs/architecture.md."""
 
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from harness.program import REPOSITORY
+
 # Top first. Layers on one row do not include each other, except as listed in PEERS.
 ROWS = [
     ["cli"],
@@ -50,10 +50,14 @@ def violations(layer, text):
 
 
 def test_includes_point_down():
-    files = [*ROOT.glob("src/*/*.h"), *ROOT.glob("src/*/*.cc"), *ROOT.glob("include/ebbkv/*.h")]
+    files = [
+        *REPOSITORY.glob("src/*/*.h"),
+        *REPOSITORY.glob("src/*/*.cc"),
+        *REPOSITORY.glob("include/ebbkv/*.h"),
+    ]
     assert {file.parent.name for file in files} == set(DEPTH)
     found = [
-        f"{file.relative_to(ROOT)} includes {header}"
+        f"{file.relative_to(REPOSITORY)} includes {header}"
         for file in files
         for header in violations(file.parent.name, file.read_text())
     ]

@@ -2,13 +2,13 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from harness.program import REPOSITORY
+
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parents[2]
 LAYERS = ("base", "storage", "mvcc", "kv", "hudi", "index")
 EXPECTED = """\
 renewed: yes
@@ -27,7 +27,7 @@ def run(*command, env=None):
 
 @pytest.fixture(scope="module")
 def toolchain():
-    prefix = run(ROOT / "dev", "env", "build").strip()
+    prefix = run(REPOSITORY / "dev", "env", "build").strip()
     return os.environ | {
         "PATH": f"{prefix}/bin:{os.environ['PATH']}",
         "CMAKE_PREFIX_PATH": prefix,
@@ -36,19 +36,19 @@ def toolchain():
 
 
 def output_of_example(folder, toolchain, option):
-    build = folder / "build"
-    run("cmake", "-G", "Ninja", "-S", ROOT / "examples/embed", "-B", build, option, env=toolchain)
+    source, build = REPOSITORY / "examples/embed", folder / "build"
+    run("cmake", "-G", "Ninja", "-S", source, "-B", build, option, env=toolchain)
     run("cmake", "--build", build, "--parallel", str(os.cpu_count()), env=toolchain)
     return run(build / "embed_example", folder / "data")
 
 
 def test_find_package_works_after_the_installation_has_moved(tmp_path, toolchain):
-    run("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "first", env=toolchain)
+    run("cmake", "--install", REPOSITORY / "build", "--prefix", tmp_path / "first", env=toolchain)
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
     assert output_of_example(tmp_path, toolchain, f"-DCMAKE_PREFIX_PATH={prefix}") == EXPECTED
 
 
 def test_fetch_content_builds_the_library_alone(tmp_path, toolchain):
-    assert output_of_example(tmp_path, toolchain, f"-DEBBKV_SOURCE={ROOT}") == EXPECTED
+    assert output_of_example(tmp_path, toolchain, f"-DEBBKV_SOURCE={REPOSITORY}") == EXPECTED
     built = {library.name for library in tmp_path.rglob("libebbkv*.a")}
     assert built == {f"libebbkv_{layer}.a" for layer in LAYERS}
