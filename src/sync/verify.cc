@@ -93,7 +93,7 @@ class Verifier {
 
   absl::StatusOr<Verdict> Run(size_t max_named) {
     ABSL_RETURN_IF_ERROR(FindTargets());
-    for (int round = 0, failures = 0; round < kRounds && !targets_.empty();) {
+    for (int round = 0, failures = 0; round < kRounds;) {
       const absl::StatusOr<bool> is_final = RunRound(round == 0);
       const bool may_pass =
           absl::IsAborted(is_final.status()) || absl::IsDeadlineExceeded(is_final.status());

@@ -122,6 +122,16 @@ def test_pause_and_resume(sql, follow, tools, node):
     assert "following" in tools.text("sync", "list")
 
 
+def test_verify_waits_for_a_sync_that_has_no_tables(sql, follow):
+    sync = follow()
+    sync.command("pause")
+    sql(f"{TABLE}; DROP TABLE t")
+    (note,) = sync.verify()["notes"]
+    assert "the sync is paused, and has not caught up" in note
+    sync.command("resume")
+    assert sync.settle() == 0
+
+
 @only("mariadb")
 def test_a_standby_takes_over_and_the_old_process_cannot_write(
     source, sql, follow, start_sync, node, start_feed
