@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import suppress
 
 import pytest
 
@@ -59,7 +60,8 @@ def test_a_node_alone_is_a_cluster_of_one(api):
     assert [(node["state"], node["leaders"]) for node in cluster["nodes"]] == [("up", 1)]
     (region,) = api.regions()
     assert api.get(f"/regions/{region['id']}")["end"] == ""
-    assert "is serving" in api.answers("/logs")[1]["lines"][0]["message"]
+    lines = wait_until(lambda: api.answers("/logs")[1]["lines"], "it has logged its start")
+    assert "is serving" in lines[0]["message"]
     with pytest.raises(ApiError, match=r"409 .*--join"):
         api.post(f"/regions/{region['id']}/split")
 
@@ -165,13 +167,13 @@ def test_reclaim_now_frees_one_node_long_before_the_deadline(new_cluster):
 
 
 def operate(api, path, **fields):
-    """Waits while placement is busy with the region, as when it evens out the leaders."""
+    """Waits while placement is busy with the region, or has yet to hear from a new replica."""
 
     def attempt():
         try:
             return [api.post(path, **fields)]
         except ApiError as error:
-            if "is being changed" not in str(error):
+            if not re.search("is being changed|is silent, or behind", str(error)):
                 raise
 
     return wait_until(attempt, f"{path} is accepted")[0]
@@ -189,8 +191,16 @@ def test_a_region_is_split_and_handed_over(cluster):
         operate(api, f"/regions/{whole['id']}/split", key=b64("z"))
 
     before = api.get(f"/regions/{new}")
-    operate(api, f"/regions/{new}/transfer", node=before["leader"] % 3 + 1)
-    wait_until(lambda: api.get(f"/regions/{new}")["term"] > before["term"], "it has a new leader")
+    heir = before["leader"] % 3 + 1
+    operate(api, f"/regions/{new}/transfer", node=heir)
+
+    def is_handed_over():
+        # Raft may drop a transfer, and one that is under way may refuse another.
+        with suppress(ApiError):
+            api.post(f"/regions/{new}/transfer", node=heir)
+        return api.get(f"/regions/{new}")["term"] > before["term"]
+
+    wait_until(is_handed_over, "it has a new leader")
     with pytest.raises(ApiError, match=r"4\d\d .*9"):
         operate(api, f"/regions/{new}/transfer", node=9)
 

@@ -70,7 +70,7 @@ def test_a_cluster_in_use_is_no_standby_but_can_take_a_copy(
 ):
     used, taken = start_node(), start_node()
     used.connect().call("SET", "own", "v")
-    start_feed(node, *to(taken), name="first")
+    start_feed(node, *to(taken), name="first").catch_up()
     for target, cause in ((used, "has keys"), (taken, "standby of feed first"), (node, "the same")):
         assert cause in error_of(tools.run("feed", "--name", "second", *to(target)))
     assert "no standby" in error_of(tools.run("feed", "promote"))
@@ -92,7 +92,7 @@ def test_a_standby_that_is_down_is_waited_for(start_node, certificates, tmp_path
         feed.until(lambda: standby.grpc_addr in feed.record()["trouble"], "it says why")
         standby.start()
         feed.catch_up()
-        assert feed.record()["trouble"] == ""
+        feed.until(lambda: feed.record()["trouble"] == "", "the trouble is over")
     assert exported(Tools(standby, *certificates.client_flags)) == {b"k": (b"v", None)}
 
 

@@ -57,7 +57,8 @@ def start_sync(tmp_path, node):
     with ExitStack() as syncs:
 
         def start(*flags, on=node, **options):
-            sync = Sync(next(homes), on.grpc_addr, *flags, "--takeover-after", "1s", **options)
+            # Each kill costs a lease, but a slow disk must not let one lapse.
+            sync = Sync(next(homes), on.grpc_addr, *flags, "--takeover-after", "3s", **options)
             return syncs.enter_context(sync)
 
         yield start

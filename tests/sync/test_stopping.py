@@ -118,7 +118,8 @@ def test_pause_and_resume(sql, follow, tools, node):
     assert "the sync is paused" in verdict["notes"][0]
     sync.command("resume")
     sync.settle()
-    assert 'ebbkv_sync_rows_total{sync="test",source=""} 1' in node.http("/metrics").text
+    sample = 'ebbkv_sync_rows_total{sync="test",source=""} 1'
+    wait_until(lambda: sample in node.http("/metrics").text, "the metrics count the row")
     assert "following" in tools.text("sync", "list")
 
 
