@@ -17,6 +17,7 @@ namespace {
 constexpr int64_t kMaxSettingsBytes = 64 * kMiB;
 // The replica gives the number of a shard two bytes.
 constexpr size_t kMaxShards = 65'536;
+constexpr int kMaxListings = 3;
 
 using Properties = std::map<std::string, std::string>;
 
@@ -68,6 +69,32 @@ absl::StatusOr<bool> IsPartitioned(const FileSystem& files, const std::string& t
   return json.contains(flag) && (json[flag] == "true" || json[flag] == true);
 }
 
+// Gives the files of the view's directory, and sets the timelines that they are to be judged by.
+absl::StatusOr<std::vector<FileSystem::Entry>> ListWithTimelines(const FileSystem& files,
+                                                                 const std::string& table,
+                                                                 const std::string& folder,
+                                                                 TableView& view) {
+  const bool is_nested = view.timelines.version > 6;
+  const std::string own_path =
+      absl::StrCat(table, "/.hoodie/metadata/.hoodie", is_nested ? "/timeline" : "");
+  const std::string data_path = absl::StrCat(table, "/.hoodie/", is_nested ? folder : "");
+  for (int attempt = 0; attempt < kMaxListings; ++attempt) {
+    // In this order, all that counts has its files, and was pending if the data table lacks it.
+    ABSL_ASSIGN_OR_RETURN(const auto own, files.List(own_path));
+    ABSL_ASSIGN_OR_RETURN(const auto data, files.List(data_path));
+    ABSL_ASSIGN_OR_RETURN(auto entries, files.List(view.directory));
+    view.timelines.metadata = Timeline(own);
+    view.timelines.data = Timeline(data);
+    // A later compaction does not count, yet it lets the cleaner take the files that do.
+    ABSL_ASSIGN_OR_RETURN(const auto later, files.List(own_path));
+    if (Timeline(later).LastCompaction() == view.timelines.metadata.LastCompaction()) {
+      return entries;
+    }
+  }
+  return absl::UnavailableError(absl::StrCat("the record index of ", table,
+                                             " was compacted each time it was listed; try again"));
+}
+
 // A shard begins with a base, or with the log of 80 bytes that Hudi writes when it makes one.
 bool HasBeginning(const FileGroup& group, const Timelines& timelines) {
   return std::ranges::any_of(group, [&](const IndexFile& file) {
@@ -83,17 +110,9 @@ absl::StatusOr<TableView> TableView::Take(const FileSystem& files, const std::st
   ABSL_ASSIGN_OR_RETURN(view.timelines.version, VersionOf(table, properties));
   ABSL_ASSIGN_OR_RETURN(view.is_partitioned, IsPartitioned(files, table));
 
-  // In this order, all that counts is among the files, and was pending if the data table lacks it.
-  const bool is_nested = view.timelines.version > 6;
   const std::string folder =
       properties.try_emplace("hoodie.timeline.path", "timeline").first->second;
-  ABSL_ASSIGN_OR_RETURN(const auto own, files.List(absl::StrCat(table, "/.hoodie/metadata/.hoodie",
-                                                                is_nested ? "/timeline" : "")));
-  ABSL_ASSIGN_OR_RETURN(const auto data,
-                        files.List(absl::StrCat(table, "/.hoodie/", is_nested ? folder : "")));
-  ABSL_ASSIGN_OR_RETURN(const auto entries, files.List(view.directory));
-  view.timelines.metadata = Timeline(own);
-  view.timelines.data = Timeline(data);
+  ABSL_ASSIGN_OR_RETURN(const auto entries, ListWithTimelines(files, table, folder, view));
 
   for (const auto& [name, bytes] : entries) {
     ABSL_ASSIGN_OR_RETURN(std::optional<IndexFile> file,

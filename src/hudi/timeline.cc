@@ -39,6 +39,13 @@ bool Timeline::IsCompaction(const std::string& instant) const {
   return IsComplete(instant) && instants_.at(instant).action == "commit";
 }
 
+std::string Timeline::LastCompaction() const {
+  for (const std::string& instant : instants_ | std::views::keys | std::views::reverse) {
+    if (IsCompaction(instant)) return instant;
+  }
+  return "";
+}
+
 bool Timeline::IsArchived(const std::string& instant) const {
   // Cleans and rollbacks are archived apart from the writes, and so may be older than these.
   const auto first_write = std::ranges::find_if(instants_, [](const auto& entry) {

@@ -21,6 +21,8 @@ class Timeline {
   bool IsPending(const std::string& instant) const;
   // In a metadata table, only a compaction completes as a plain commit.
   bool IsCompaction(const std::string& instant) const;
+  // Empty if none has completed.
+  std::string LastCompaction() const;
   // Whether it is older than all of them.
   bool IsArchived(const std::string& instant) const;
   // When it completed, if the timeline says so. Otherwise the instant itself.

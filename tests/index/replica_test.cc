@@ -3,6 +3,7 @@
 #include <atomic>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <random>
 #include <thread>
 #include <tuple>
@@ -255,6 +256,70 @@ TEST_F(IndexTest, NoReaderFindsAKeyAbsentWhileItsShardIsReplacedOrDropped) {
     EXPECT_OK(round % 2 == 0 ? index->Refresh() : index->DropPartition("p"));
   }
   is_done = true;
+}
+
+// Local files, which call `before_access` ahead of each listing and each read.
+class WatchedFiles final : public FileSystem {
+ public:
+  absl::StatusOr<std::vector<Entry>> List(const std::string& directory) const override {
+    before_access();
+    return Local().List(directory);
+  }
+  absl::StatusOr<std::string> Read(const std::string& path, int64_t offset,
+                                   int64_t bytes) const override {
+    before_access();
+    return Local().Read(path, offset, bytes);
+  }
+
+  std::function<void()> before_access = [] {};
+};
+
+class OvertakenTest : public IndexTest, public testing::WithParamInterface<std::tuple<int, bool>> {
+ protected:
+  void SetUp() override {
+    MakeTable(std::get<0>(GetParam()), std::get<1>(GetParam())).Commit(ManyIn("p", 30));
+    options.files = &files_;
+    options.threads = 1;
+  }
+  void TearDown() override { index.reset(); }
+
+  // Has the table compacted and cleaned ahead of each access for which `is_due` holds.
+  void OvertakeWhen(std::function<bool()> is_due) {
+    files_.before_access = [this, is_due = std::move(is_due)] {
+      if (!is_due()) return;
+      table->Compact();
+      table->Clean();
+    };
+  }
+
+ private:
+  WatchedFiles files_;
+};
+INSTANTIATE_TEST_SUITE_P(, OvertakenTest,
+                         testing::Values(std::tuple(6, false), std::tuple(9, false),
+                                         std::tuple(9, true)));
+
+TEST_P(OvertakenTest, ACompactionAndACleanAtAnyStepOfALoadHideNoKey) {
+  int accesses = 0;
+  for (int step = 0; step <= accesses; ++step) {
+    SCOPED_TRACE(step);
+    index.reset();
+    std::filesystem::remove_all(replica_path());
+    accesses = 0;
+    OvertakeWhen([&] { return accesses++ == step; });
+    ASSERT_OK(TryOpen());
+    ASSERT_EQ(FileOf("key-0"), "f");
+    ASSERT_EQ(Loaded(), table->records());
+  }
+  EXPECT_GT(accesses, 10);
+}
+
+TEST_P(OvertakenTest, ATableThatNeverHoldsStillIsAnErrorAndTheReplicaKeepsItsKeys) {
+  Open();
+  ASSERT_EQ(FileOf("key-0"), "f");
+  OvertakeWhen([] { return true; });
+  EXPECT_THAT(index->Refresh().message(), HasSubstr("was compacted each time"));
+  EXPECT_EQ(Loaded(), table->records());
 }
 
 class HistoryTest : public IndexTest,
