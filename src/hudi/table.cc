@@ -85,14 +85,17 @@ absl::StatusOr<std::vector<FileSystem::Entry>> ListWithTimelines(const FileSyste
     ABSL_ASSIGN_OR_RETURN(auto entries, files.List(view.directory));
     view.timelines.metadata = Timeline(own);
     view.timelines.data = Timeline(data);
-    // A later compaction does not count, yet it lets the cleaner take the files that do.
-    ABSL_ASSIGN_OR_RETURN(const auto later, files.List(own_path));
-    if (Timeline(later).LastCompaction() == view.timelines.metadata.LastCompaction()) {
+    // A compaction or a clean that the timeline lacks may have cost files that it counts on.
+    ABSL_ASSIGN_OR_RETURN(const auto own_again, files.List(own_path));
+    const Timeline later(own_again);
+    if (later.LastCompaction() == view.timelines.metadata.LastCompaction() &&
+        later.LastClean() == view.timelines.metadata.LastClean()) {
       return entries;
     }
   }
-  return absl::UnavailableError(absl::StrCat("the record index of ", table,
-                                             " was compacted each time it was listed; try again"));
+  return absl::UnavailableError(
+      absl::StrCat("the record index of ", table,
+                   " was compacted or cleaned each time it was listed; try again"));
 }
 
 // A shard begins with a base, or with the log of 80 bytes that Hudi writes when it makes one.

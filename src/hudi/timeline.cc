@@ -46,6 +46,13 @@ std::string Timeline::LastCompaction() const {
   return "";
 }
 
+std::string Timeline::LastClean() const {
+  for (const auto& [name, instant] : instants_ | std::views::reverse) {
+    if (instant.action == "clean") return name;
+  }
+  return "";
+}
+
 bool Timeline::IsArchived(const std::string& instant) const {
   // Cleans and rollbacks are archived apart from the writes, and so may be older than these.
   const auto first_write = std::ranges::find_if(instants_, [](const auto& entry) {

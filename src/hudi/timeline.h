@@ -23,6 +23,8 @@ class Timeline {
   bool IsCompaction(const std::string& instant) const;
   // Empty if none has completed.
   std::string LastCompaction() const;
+  // Empty if none has begun.
+  std::string LastClean() const;
   // Whether it is older than all of them.
   bool IsArchived(const std::string& instant) const;
   // When it completed, if the timeline says so. Otherwise the instant itself.

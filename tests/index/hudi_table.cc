@@ -184,6 +184,11 @@ void FakeTable::Clean() {
   });
 }
 
+void FakeTable::BeginToClean(const std::string& instant) {
+  Mark(true, NewInstant(), "clean", false);
+  RemoveFilesIf(index_path(), [&](const std::string& name) { return name.contains(instant); });
+}
+
 void FakeTable::Archive() {
   if (committed_.empty()) return;
   for (const bool of_metadata : {false, true}) {

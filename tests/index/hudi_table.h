@@ -31,6 +31,8 @@ class FakeTable {
   void Compact(bool completes = true);
   // Deletes the slices before the last.
   void Clean();
+  // Leaves a clean pending that has so far deleted only the files of `instant`.
+  void BeginToClean(const std::string& instant);
   // Takes all but the last commit off both timelines.
   void Archive();
 

@@ -305,6 +305,7 @@ TEST_P(OvertakenTest, ACompactionAndACleanAtAnyStepOfALoadHideNoKey) {
     SCOPED_TRACE(step);
     index.reset();
     std::filesystem::remove_all(replica_path());
+    table->Commit({Put(absl::StrCat("logged-", step), "f")});
     accesses = 0;
     OvertakeWhen([&] { return accesses++ == step; });
     ASSERT_OK(TryOpen());
@@ -318,8 +319,34 @@ TEST_P(OvertakenTest, ATableThatNeverHoldsStillIsAnErrorAndTheReplicaKeepsItsKey
   Open();
   ASSERT_EQ(FileOf("key-0"), "f");
   OvertakeWhen([] { return true; });
-  EXPECT_THAT(index->Refresh().message(), HasSubstr("was compacted each time"));
+  EXPECT_THAT(index->Refresh().message(), HasSubstr("was compacted or cleaned each time"));
   EXPECT_EQ(Loaded(), table->records());
+}
+
+TEST_F(IndexTest, ACleanThatBeginsAtAnyStepOfARefreshHidesNoKey) {
+  WatchedFiles files;
+  options.files = &files;
+  options.threads = 1;
+  int accesses = 0;
+  for (int step = 0; step <= accesses; ++step) {
+    SCOPED_TRACE(step);
+    MakeTable(9).Commit(ManyIn("p", 30));
+    Open();
+    const std::string instant = table->Prepare({Put("new", "g")});
+    table->Complete(instant);
+    table->Compact();
+    accesses = 0;
+    files.before_access = [&] {
+      if (accesses++ == step) table->BeginToClean(instant);
+    };
+    EXPECT_OK(index->Refresh());
+    EXPECT_EQ(FileOf("new"), "g");
+    files.before_access = [] {};
+    index.reset();
+    std::filesystem::remove_all(replica_path());
+    std::filesystem::remove_all(options.table);
+  }
+  EXPECT_GT(accesses, 5);
 }
 
 class HistoryTest : public IndexTest,
